@@ -1,0 +1,47 @@
+// A linked, static executable: its segments, its symbols and the kernel's class tags.
+#pragma once
+
+#include <llvm/Support/MemoryBuffer.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace ciphersim::decode {
+
+class Image {
+ public:
+  struct Segment {
+    uint64_t address;
+    uint64_t size;  // in memory; zeros follow the contents
+    std::span<const uint8_t> contents;
+    bool writable;
+    bool executable;
+  };
+
+  explicit Image(const std::string& path);
+
+  // The code from `address` to the end of its segment; empty where there is none.
+  [[nodiscard]] std::span<const uint8_t> code_at(uint64_t address) const;
+  // As "symbol+0x1f".
+  [[nodiscard]] std::string describe(uint64_t address) const;
+  // The class that the kernel's author gave the instruction at `address`, or "auto".
+  [[nodiscard]] std::string tag_at(uint64_t address) const;
+
+  uint64_t entry = 0;
+  uint64_t headers_address = 0;
+  uint64_t header_count = 0;
+  uint64_t kernel_begin = 0;  // the kernel's own code, without the harness and libc
+  uint64_t kernel_end = 0;
+  std::vector<Segment> segments;
+  std::map<uint64_t, std::string> labels;
+
+ private:
+  std::unique_ptr<llvm::MemoryBuffer> file_;
+  std::map<uint64_t, std::string> tags_;
+};
+
+}  // namespace ciphersim::decode

@@ -1,0 +1,29 @@
+// What LLVM's tables do not say about a stock instruction: which operation times it, and which flag groups it uses.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "decode/image.h"
+#include "decode/instruction.h"
+
+namespace ciphersim::decode {
+
+constexpr uint8_t kCarry = 1, kOverflow = 2, kOtherFlags = 4, kAllFlags = 7;
+
+struct Traits {
+  std::string_view operation;
+  std::string_view mix_class;
+  uint8_t flags_written = 0;
+  uint8_t flags_read = 0;
+};
+
+// Nothing for an instruction that has no timing.
+std::optional<Traits> traits_of(const Instruction& instruction);
+
+// The instruction's class in an operation mix: its tag, or else what its opcode suggests.
+std::string mix_class_of(const Instruction& instruction, const Image& image);
+
+}  // namespace ciphersim::decode

@@ -1,0 +1,4 @@
+/* Linked after a kernel's objects. */
+        .text
+        .globl  cs_kernel_text_end
+cs_kernel_text_end:

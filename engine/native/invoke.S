@@ -1,0 +1,36 @@
+/* void cs_invoke(cs_function function, const uint64_t *arguments)
+ * Keeps the callee-saved registers itself, as the engine does. The fence stops successive calls from overlapping,
+ * so that a native call, like a simulated one, starts on an empty pipeline. */
+        .text
+        .globl  cs_invoke
+        .type   cs_invoke, @function
+        .p2align 6
+cs_invoke:
+        .irp    saved, rbx, rbp, r12, r13, r14, r15, rax
+        push    %\saved
+        .endr
+        mov     %rdi, %rax
+        mov     (%rsi), %rdi
+        mov     16(%rsi), %rdx
+        mov     8(%rsi), %rsi
+        call    *%rax
+        .irp    saved, rax, r15, r14, r13, r12, rbp, rbx
+        pop     %\saved
+        .endr
+        lfence
+        ret
+
+/* void cs_add_chain(uint64_t hundreds)
+ * Dependent adds of a register. Adds of a constant would not do: some cores fold them while renaming. */
+        .globl  cs_add_chain
+        .type   cs_add_chain, @function
+        .p2align 6
+cs_add_chain:
+        .rept   100
+        add     %rdi, %rax
+        .endr
+        dec     %rdi
+        jnz     cs_add_chain
+        ret
+
+        .section .note.GNU-stack, "", @progbits

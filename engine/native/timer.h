@@ -1,0 +1,29 @@
+/* Times a function on the real processor. ciphersim/backends/native.py turns the samples into core cycles. */
+#pragma once
+
+#include <stdint.h>
+
+#define CS_MAX_SAMPLES 201
+#define CS_CHAIN_ADDS 50000
+
+typedef void (*cs_function)(void);
+
+/* Counter ticks. */
+typedef struct {
+  uint64_t function; /* `repeats` calls */
+  uint64_t overhead; /* as many calls of an empty function */
+  uint64_t chain;    /* CS_CHAIN_ADDS dependent adds, which take one core cycle each */
+} cs_sample;
+
+typedef struct {
+  uint64_t counts_core_cycles; /* otherwise the counter is the time-stamp counter */
+  uint64_t chain_adds;
+  uint64_t repeats;
+  uint64_t sample_count;
+  cs_sample samples[CS_MAX_SAMPLES];
+} cs_timing;
+
+/* Calls `function` with three arguments and waits until all its instructions have completed. */
+void cs_invoke(cs_function function, const uint64_t* arguments);
+
+void cs_time(cs_function function, const uint64_t* arguments, cs_timing* timing);

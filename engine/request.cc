@@ -1,0 +1,53 @@
+#include "request.h"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "failure.h"
+
+namespace ciphersim {
+
+namespace timing {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OperationTiming, latency_cycles, unit, unit_slots, own_units, busy_cycles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CoreShape, fetch_width, fetch_blocks, fetch_queue, dispatch_width, issue_width,
+                                   retire_width, window, scheduler, load_store_queue, horizon, move_elimination,
+                                   micro_fusion, macro_fusion)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BranchShape, perfect, counters, history_bits, target_entries, return_stack,
+                                   penalty_cycles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CacheShape, lines, ways, line_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryShape, perfect, perfect_disambiguation, partial_forwarding, next_line_prefetch,
+                                   forward_cycles, l2_cycles, memory_cycles, bus_cycles, tlb_miss_cycles,
+                                   outstanding_misses, l1i, l1d, l2, tlb)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TableCacheShape, count, ports, sector_bytes, bypass_cycles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Machine, core, branch, memory, table_cache, units, operations)
+}  // namespace timing
+
+namespace decode {
+NLOHMANN_JSON_SERIALIZE_ENUM(OperandKind, {{OperandKind::imm, "imm"},
+                                           {OperandKind::gpr, "gpr"},
+                                           {OperandKind::gpr32, "gpr32"},
+                                           {OperandKind::gpr64, "gpr64"},
+                                           {OperandKind::xmm, "xmm"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ExtensionOperand, name, kind, bits, read, written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Extension, mnemonic, operation, mix_class, opcode, prefix, operands, read_bytes,
+                                   table_bytes, syncs_table, table_number, table_base, table_aliased)
+}  // namespace decode
+
+std::vector<decode::Extension> read_extensions(const nlohmann::json& request) {
+  auto extensions = request.at("extensions").get<std::vector<decode::Extension>>();
+  if (!request.contains("semantics")) return extensions;
+  void* library = dlopen(request.at("semantics").get<std::string>().c_str(), RTLD_NOW);
+  if (library == nullptr) throw Failure(Blame::request, std::string("cannot load the semantics: ") + dlerror());
+  for (size_t number = 0; number < extensions.size(); ++number) {
+    const std::string symbol = "cs_execute_" + std::to_string(number);
+    extensions[number].execute = reinterpret_cast<void (*)(cs_frame*)>(dlsym(library, symbol.c_str()));
+  }
+  return extensions;
+}
+
+std::vector<timing::Machine> read_machines(const nlohmann::json& request) {
+  return request.at("machines").get<std::vector<timing::Machine>>();
+}
+
+}  // namespace ciphersim

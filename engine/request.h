@@ -1,0 +1,17 @@
+// Reads the parts of the JSON request that the Python package writes.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <vector>
+
+#include "decode/extension.h"
+#include "timing/machine.h"
+
+namespace ciphersim {
+
+// Also loads the semantics, when the request names their library.
+std::vector<decode::Extension> read_extensions(const nlohmann::json& request);
+
+std::vector<timing::Machine> read_machines(const nlohmann::json& request);
+
+}  // namespace ciphersim

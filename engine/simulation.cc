@@ -1,0 +1,111 @@
+#include "simulation.h"
+
+#include <algorithm>
+
+#include "decode/cracker.h"
+#include "decode/operations.h"
+#include "failure.h"
+#include "guest/protocol.h"
+
+namespace ciphersim {
+
+namespace {
+
+// The harness needs a few instructions for each 16 bytes that it clears, whatever the limit on the kernel.
+constexpr uint64_t kLeastLimitOutsideCalls = 1'000'000'000;
+constexpr uint64_t kOutsideCalls = UINT64_MAX;
+
+timing::Branch branch_of(decode::Flow flow) {
+  switch (flow) {
+    case decode::Flow::conditional:
+      return timing::Branch::conditional;
+    case decode::Flow::jump:
+      return timing::Branch::jump;
+    case decode::Flow::call:
+      return timing::Branch::call;
+    case decode::Flow::ret:
+      return timing::Branch::ret;
+    default:
+      return timing::Branch::none;
+  }
+}
+
+}  // namespace
+
+Simulation::Simulation(const decode::Image& image, const std::vector<timing::Machine>& machines,
+                       uint64_t instruction_limit)
+    : image_(image), instruction_limit_(instruction_limit), checker_(image), mode_(kOutsideCalls) {
+  for (const timing::Machine& machine : machines) threads_.emplace_back(cores_.emplace_back(machine));
+}
+
+void Simulation::begin_call(uint64_t mode) {
+  mode_ = mode;
+  instructions_ = 0;
+  std::ranges::fill(executions_, 0);
+  if (mode == CS_UNTIMED) return;
+  for (timing::Thread& thread : threads_) thread.begin_call(trace::layout::call_return);
+}
+
+void Simulation::end_call() {
+  if (mode_ != CS_UNTIMED) timed_instructions += instructions_;
+  if (mode_ == CS_MEASURED) {
+    CallResult& result = measured.emplace_back();
+    result.instructions = instructions_;
+    for (const trace::TracedBlock& block : blocks_) {
+      if (executions_[block.id] == 0) continue;
+      for (const decode::Instruction& instruction : block.instructions) {
+        result.mix[decode::mix_class_of(instruction, image_)] += executions_[block.id];
+        result.mnemonics[instruction.mnemonic] += executions_[block.id];
+      }
+    }
+    for (size_t at = 0; at < cores_.size(); ++at)
+      result.machines.push_back({threads_[at].cycles(), cores_[at].statistics});
+  }
+  mode_ = kOutsideCalls;
+  instructions_ = 0;
+}
+
+void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<const uint32_t> trace, uint32_t next) {
+  blocks_ = blocks;
+  executions_.resize(blocks.size());
+  cracked_.resize(blocks.size());
+  const bool timed = (mode_ == CS_WARM_UP || mode_ == CS_MEASURED) && !threads_.empty();
+  for (size_t at = 0; at < trace.size(); at += blocks[trace[at]].record_words) {
+    const trace::TracedBlock& block = blocks[trace[at]];
+    checker_.check(block, &trace[at]);
+    instructions_ += block.instructions.size();
+    if (executions_[block.id]++ == 0 && timed) cracked_[block.id] = crack(block);
+  }
+  const uint64_t limit =
+      mode_ == kOutsideCalls ? std::max(instruction_limit_, kLeastLimitOutsideCalls) : instruction_limit_;
+  if (instructions_ > limit) {
+    throw Failure(Blame::kernel, "ran past the limit of " + std::to_string(limit) + " instructions in one call, near " +
+                                     image_.describe(blocks[trace.front()].address) +
+                                     ". If it is not an endless loop, raise --max-instructions");
+  }
+  if (!timed) return;
+
+  for (timing::Thread& thread : threads_) {
+    for (size_t at = 0; at < trace.size();) {
+      const size_t following = at + blocks[trace[at]].record_words;
+      thread.step(cracked_[trace[at]], &trace[at], following < trace.size() ? blocks[trace[following]].address : next);
+      at = following;
+    }
+  }
+}
+
+timing::Block Simulation::crack(const trace::TracedBlock& block) const {
+  const decode::Instruction& last = block.instructions.back();
+  timing::Block cracked{block.id, block.address, last.end_address(), branch_of(last.flow), {}};
+  for (size_t at = 0; at < block.instructions.size(); ++at) {
+    const decode::Instruction& instruction = block.instructions[at];
+    if (!decode::crack(instruction, at == 0 ? nullptr : &block.instructions[at - 1], block.words[at],
+                       cracked.micro_ops)) {
+      throw Failure(Blame::request, "the built-in model has no timing for `" + instruction.text + "` at " +
+                                        image_.describe(instruction.address));
+    }
+  }
+  return cracked;
+}
+
+}  // namespace ciphersim

@@ -1,0 +1,82 @@
+#include "timing/issue_table.h"
+
+#include <algorithm>
+
+#include "failure.h"
+
+namespace ciphersim::timing {
+
+namespace {
+constexpr Cycle kMostRows = Cycle{1} << 24;
+}
+
+IssueTable::IssueTable(int issue_width, int scheduler, int pools)
+    : issue_width_(issue_width), scheduler_(scheduler), stride_(pools + 1), rows_((mask_ + 1) * stride_) {}
+
+IssueTable::Claim IssueTable::claim(Need shared, Need own, int busy_cycles) const {
+  if (shared.capacity == kUnlimited) shared = {};
+  if (own.capacity == kUnlimited) own = {};
+  const bool free = shared.slots == 0 && own.slots == 0 && issue_width_ == kUnlimited && scheduler_ == kUnlimited;
+  return {.shared = shared, .own = own, .busy_cycles = own.slots == 0 ? 1 : busy_cycles, .free = free};
+}
+
+Cycle IssueTable::search(Claim& claim, Cycle ready, Cycle dispatch) {
+  const bool known_full = claim.full_from <= ready && ready <= claim.full_until;
+  Cycle cycle = known_full ? claim.full_until : ready;
+  for (;; ++cycle) {
+    if (cycle + claim.busy_cycles + kQuickTries >= end_) make_room(cycle + claim.busy_cycles + kQuickTries, dispatch);
+    if (fits(claim, cycle)) break;
+  }
+  if (known_full) {
+    claim.full_until = cycle;
+  } else if (cycle - ready >= kQuickTries) {
+    claim.full_from = ready;
+    claim.full_until = cycle;
+  }
+  ++row(cycle)[0];
+  row(cycle)[claim.shared.pool] += claim.shared.slots;
+  for (int busy = 0; busy < claim.busy_cycles; ++busy) row(cycle + busy)[claim.own.pool] += claim.own.slots;
+  return cycle;
+}
+
+bool IssueTable::fits(const Claim& claim, Cycle cycle) {
+  const auto has_room = [this](const Need& need, Cycle at) { return row(at)[need.pool] + need.slots <= need.capacity; };
+  if (row(cycle)[0] >= issue_width_ || !has_room(claim.shared, cycle)) return false;
+  for (int busy = 0; busy < claim.busy_cycles; ++busy) {
+    if (!has_room(claim.own, cycle + busy)) return false;
+  }
+  return true;
+}
+
+void IssueTable::make_room(Cycle cycle, Cycle dispatch) {
+  release_through(dispatch);
+  // Keeping half the rows spare makes this call rare.
+  Cycle size = mask_ + 1;
+  while (size < 2 * (cycle - begin_)) size *= 2;
+  if (size == mask_ + 1) return;
+  if (size > kMostRows) {
+    throw Failure(Blame::request, "the micro-ops in flight span more than the limit of " +
+                                      std::to_string(kMostRows / 2) + " cycles; lower core.window or core.horizon");
+  }
+  std::vector<int> rows(size * stride_);
+  for (Cycle at = begin_; at < end_; ++at) std::copy_n(row(at), stride_, &rows[(at & (size - 1)) * stride_]);
+  rows_ = std::move(rows);
+  mask_ = size - 1;
+  end_ = begin_ + size;
+}
+
+void IssueTable::release_through(Cycle cycle) {
+  const Cycle last = std::min(cycle + 1, end_);
+  for (Cycle at = begin_; at < last;) {
+    const Cycle run = std::min(last - at, mask_ + 1 - (at & mask_));
+    if (scheduler_ != kUnlimited) {
+      for (Cycle step = 0; step < run; ++step) waiting_ -= row(at + step)[0];
+    }
+    std::fill_n(row(at), run * stride_, 0);
+    at += run;
+  }
+  begin_ = std::max(begin_, cycle + 1);
+  end_ = begin_ + mask_ + 1;
+}
+
+}  // namespace ciphersim::timing

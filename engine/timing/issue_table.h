@@ -1,0 +1,83 @@
+// Who issues in which cycle: the issue width, the units and the scheduler's entries.
+// Micro-ops book in program order, which is oldest-first selection. A unit that stays busy is booked only where it
+// is free for the whole time, so a younger operation never delays an older one, as it can in hardware.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "timing/machine.h"
+
+namespace ciphersim::timing {
+
+class IssueTable {
+ public:
+  struct Need {
+    int pool = 0;
+    int slots = 0;
+    int capacity = kUnlimited;
+  };
+
+  // What one kind of operation takes when it issues.
+  struct Claim {
+    Need shared;
+    Need own;
+    int busy_cycles = 1;
+    bool free = false;  // nothing can hold it up
+    // No cycle in this range has room. Without it, a deep window would search the same cycles again and again.
+    Cycle full_from = 0;
+    Cycle full_until = 0;
+  };
+
+  IssueTable(int issue_width, int scheduler, int pools);
+
+  // Pools are numbered from 1.
+  [[nodiscard]] Claim claim(Need shared, Need own, int busy_cycles) const;
+
+  // Takes a scheduler entry and returns the cycle in which that was possible.
+  Cycle enter_scheduler(Cycle dispatch) {
+    if (scheduler_ == kUnlimited) return dispatch;
+    if (waiting_ >= scheduler_) {
+      release_through(dispatch);
+      while (waiting_ >= scheduler_) release_through(++dispatch);
+    }
+    ++waiting_;
+    return dispatch;
+  }
+
+  // Books the first cycle from `ready` that has room. Nothing will be booked at or before `dispatch` any more.
+  Cycle book(Claim& claim, Cycle ready, Cycle dispatch) {
+    if (claim.free) return ready;
+    if (claim.own.slots == 0 && ready + kQuickTries < end_) [[likely]] {
+      for (Cycle cycle = ready; cycle < ready + kQuickTries; ++cycle) {
+        int* used = row(cycle);
+        if (used[0] < issue_width_ && used[claim.shared.pool] + claim.shared.slots <= claim.shared.capacity) {
+          ++used[0];
+          used[claim.shared.pool] += claim.shared.slots;
+          return cycle;
+        }
+      }
+    }
+    return search(claim, ready, dispatch);
+  }
+
+ private:
+  static constexpr int kQuickTries = 8;
+
+  int* row(Cycle cycle) { return &rows_[(cycle & mask_) * stride_]; }
+  Cycle search(Claim& claim, Cycle ready, Cycle dispatch);
+  bool fits(const Claim& claim, Cycle cycle);
+  void make_room(Cycle cycle, Cycle dispatch);
+  void release_through(Cycle cycle);
+
+  int issue_width_;
+  int scheduler_;
+  int64_t waiting_ = 0;
+  Cycle stride_;
+  Cycle mask_ = 1023;
+  Cycle begin_ = 0;  // the rows hold the cycles from begin_ up to end_
+  Cycle end_ = mask_ + 1;
+  std::vector<int> rows_;  // per cycle: micro-ops issued, then the slots used in each pool
+};
+
+}  // namespace ciphersim::timing

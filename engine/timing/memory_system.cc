@@ -1,0 +1,86 @@
+#include "timing/memory_system.h"
+
+namespace ciphersim::timing {
+
+MemorySystem::MemorySystem(const MemoryShape& shape, Statistics& statistics)
+    : shape_(shape),
+      statistics_(statistics),
+      l1i_(shape.l1i),
+      l1d_(shape.l1d),
+      l2_(shape.l2),
+      instruction_tlb_(shape.tlb),
+      data_tlb_(shape.tlb),
+      miss_registers_(shape.outstanding_misses),
+      bus_(shape.bus_cycles == 0 ? kUnlimited : 1) {}
+
+Cycle MemorySystem::tlb_miss(Cache& tlb, uint32_t address, Cycle cycle) {
+  ++statistics_.tlb_misses;
+  const Cycle arrival = cycle + shape_.tlb_miss_cycles;
+  tlb.fill(tlb.victim_for(address), address, arrival);
+  return arrival;
+}
+
+Cycle MemorySystem::fetch_miss(uint32_t address, Cycle cycle) {
+  ++statistics_.l1i_misses;
+  const Cycle arrival = read_l2(address, cycle);
+  l1i_.fill(l1i_.victim_for(address), address, arrival);
+  return arrival;
+}
+
+// A miss, or the first use of a prefetched line. Either one prefetches the next line.
+MemorySystem::Request MemorySystem::first_use(uint32_t address, Cycle cycle, bool writes) {
+  Request request{cycle, cycle};
+  if (l1d_.find(address) == nullptr) {
+    ++statistics_.l1d_misses;
+    request = fill_data(address, cycle);
+  }
+  Cache::Line& line = *l1d_.find(address);
+  line.prefetched = false;
+  line.dirty = writes;
+  request.arrival = std::max(cycle, line.arrival);
+
+  const uint32_t next = address + l1d_.line_bytes();
+  if (shape_.next_line_prefetch && l1d_.find(next) == nullptr) {
+    fill_data(next, request.accepted);
+    l1d_.find(next)->prefetched = true;
+  }
+  return request;
+}
+
+MemorySystem::Request MemorySystem::fill_data(uint32_t address, Cycle cycle) {
+  miss_registers_.forget_before(now_);
+  const Cycle accepted = miss_registers_.first_free(cycle, shape_.l2_cycles);
+  const Cycle arrival = read_l2(address, accepted);
+  miss_registers_.hold(accepted, arrival);
+
+  Cache::Line& line = l1d_.victim_for(address);
+  if (line.dirty) {
+    if (Cache::Line* below = l2_.find(l1d_.address_of(line))) {
+      below->dirty = true;
+    } else {
+      use_bus(arrival);
+    }
+  }
+  l1d_.fill(line, address, arrival);
+  return {accepted, arrival};
+}
+
+Cycle MemorySystem::read_l2(uint32_t address, Cycle cycle) {
+  cycle += shape_.l2_cycles;
+  if (const Cache::Line* line = l2_.find(address)) return std::max(cycle, line->arrival);
+  ++statistics_.l2_misses;
+  const Cycle arrival = use_bus(cycle) + shape_.memory_cycles;
+  Cache::Line& line = l2_.victim_for(address);
+  if (line.dirty) use_bus(cycle);
+  l2_.fill(line, address, arrival);
+  return arrival;
+}
+
+Cycle MemorySystem::use_bus(Cycle cycle) {
+  bus_.forget_before(now_);
+  const Cycle start = bus_.first_free(cycle, shape_.bus_cycles);
+  bus_.hold(start, start + shape_.bus_cycles);
+  return start;
+}
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,89 @@
+// TLBs, split first-level caches, a unified second level, the memory bus and the next-line prefetcher.
+// Caches are write-back, write-allocate and indexed by virtual address. DRAM banks and coherence are left out.
+// Every method returns the cycle from which the access proceeds as a first-level hit.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "timing/cache.h"
+#include "timing/calendar.h"
+#include "timing/machine.h"
+#include "timing/statistics.h"
+
+namespace ciphersim::timing {
+
+class MemorySystem {
+ public:
+  MemorySystem(const MemoryShape& shape, Statistics& statistics);
+
+  Cycle fetch(uint32_t address, Cycle cycle) {
+    if (shape_.perfect) return cycle;
+    now_ = cycle;
+    cycle = translate(instruction_tlb_, address, cycle);
+    const Cache::Line* line = l1i_.find(address);
+    return line != nullptr ? std::max(cycle, line->arrival) : fetch_miss(address, cycle);
+  }
+
+  Cycle translate_data(uint32_t address, Cycle cycle) {
+    return shape_.perfect ? cycle : translate(data_tlb_, address, cycle);
+  }
+
+  Cycle read(uint32_t address, uint32_t bytes, Cycle cycle) {
+    if (shape_.perfect) return cycle;
+    const Cycle first = read_line(address, cycle);
+    return crosses_line(address, bytes) ? std::max(first, read_line(address + bytes - 1, cycle)) : first;
+  }
+
+  // A store that misses waits for a miss register, but not for the line.
+  Cycle write(uint32_t address, uint32_t bytes, Cycle cycle) {
+    if (shape_.perfect) return cycle;
+    cycle = write_line(address, cycle);
+    return crosses_line(address, bytes) ? write_line(address + bytes - 1, cycle) : cycle;
+  }
+
+ private:
+  [[nodiscard]] bool crosses_line(uint32_t address, uint32_t bytes) const {
+    return l1d_.number_of(address) != l1d_.number_of(address + bytes - 1);
+  }
+
+  Cycle translate(Cache& tlb, uint32_t address, Cycle cycle) {
+    const Cache::Line* entry = tlb.find(address);
+    return entry != nullptr ? std::max(cycle, entry->arrival) : tlb_miss(tlb, address, cycle);
+  }
+
+  Cycle read_line(uint32_t address, Cycle cycle) {
+    cycle = translate(data_tlb_, address, cycle);
+    const Cache::Line* line = l1d_.find(address);
+    if (line != nullptr && !line->prefetched) [[likely]]
+      return std::max(cycle, line->arrival);
+    return first_use(address, cycle, false).arrival;
+  }
+
+  Cycle write_line(uint32_t address, Cycle cycle) {
+    Cache::Line* line = l1d_.find(address);
+    if (line == nullptr || line->prefetched) return first_use(address, cycle, true).accepted;
+    line->dirty = true;
+    return cycle;
+  }
+
+  struct Request {
+    Cycle accepted;
+    Cycle arrival;
+  };
+
+  Cycle tlb_miss(Cache& tlb, uint32_t address, Cycle cycle);
+  Cycle fetch_miss(uint32_t address, Cycle cycle);
+  Request first_use(uint32_t address, Cycle cycle, bool writes);
+  Request fill_data(uint32_t address, Cycle cycle);
+  Cycle read_l2(uint32_t address, Cycle cycle);
+  Cycle use_bus(Cycle cycle);
+
+  MemoryShape shape_;
+  Statistics& statistics_;
+  Cycle now_ = 0;  // no later request is earlier than this
+  Cache l1i_, l1d_, l2_, instruction_tlb_, data_tlb_;
+  Calendar miss_registers_, bus_;
+};
+
+}  // namespace ciphersim::timing

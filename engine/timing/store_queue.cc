@@ -1,0 +1,73 @@
+#include "timing/store_queue.h"
+
+#include <bit>
+
+namespace ciphersim::timing {
+
+namespace {
+
+constexpr int kPiecesPerStore = 4;
+
+// Calls `visit(granule, byte mask)` for each granule of an access.
+template <typename Visit>
+void for_each_granule(uint32_t address, uint32_t bytes, Visit visit) {
+  while (bytes != 0) {
+    const uint32_t here = std::min(bytes, 8 - (address % 8));
+    visit(address / 8, static_cast<uint8_t>(((1U << here) - 1) << (address % 8)));
+    address += here;
+    bytes -= here;
+  }
+}
+
+}  // namespace
+
+StoreQueue::StoreQueue(int in_flight)
+    : pieces_(std::min<uint64_t>((uint64_t{kPiecesPerStore} * in_flight) + 8, std::max(in_flight, 1 << 19))),
+      buckets_(std::clamp<uint64_t>(pieces_.size(), 1 << 10, 1 << 18)) {}
+
+void StoreQueue::add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle done, Cycle retired) {
+  const uint64_t store = next_piece_;
+  for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) {
+    Bucket& bucket = buckets_[hash(granule)];
+    uint8_t unclaimed = mask;
+    for (uint64_t* link = &bucket.youngest; unclaimed != 0 && in_flight(*link, dispatch);) {
+      Piece& older = pieces_[*link];
+      if (older.granule == granule) {
+        unclaimed &= ~older.live_bytes;
+        older.live_bytes &= ~mask;
+      }
+      if (older.live_bytes == 0) {
+        *link = older.older;
+      } else {
+        link = &older.older;
+      }
+    }
+    pieces_[next_piece_] = {bucket.youngest, store, done, retired, granule, mask};
+    bucket = {next_piece_++, retired};
+  });
+}
+
+StoreQueue::Overlap StoreQueue::find(uint32_t address, uint32_t bytes, Cycle dispatch) const {
+  Overlap overlap;
+  uint64_t youngest = 0;
+  uint32_t from_youngest = 0;
+  for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) {
+    for (uint64_t at = buckets_[hash(granule)].youngest; mask != 0 && in_flight(at, dispatch); at = pieces_[at].older) {
+      const Piece& piece = pieces_[at];
+      const uint8_t shared = piece.live_bytes & mask;
+      if (piece.granule != granule || shared == 0) continue;
+      mask &= ~shared;
+      overlap.data_ready = std::max(overlap.data_ready, piece.done);
+      if (piece.store > youngest) {
+        youngest = piece.store;
+        from_youngest = 0;
+        overlap.retired = piece.retired;
+      }
+      if (piece.store == youngest) from_youngest += std::popcount(shared);
+    }
+  });
+  overlap.covered = from_youngest == bytes;
+  return overlap;
+}
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,58 @@
+// The stores in flight, searchable by byte.
+// They are chained by 8-byte granule, youngest first. A store takes its bytes away from older ones, which keeps
+// the chains short however deep the window is.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "timing/machine.h"
+#include "timing/ring.h"
+
+namespace ciphersim::timing {
+
+class StoreQueue {
+ public:
+  // The stores in flight that wrote any of a load's bytes.
+  struct Overlap {
+    Cycle data_ready = 0;  // of the last to complete; 0 when there is none
+    Cycle retired = 0;     // of the youngest
+    bool covered = false;  // the youngest holds every byte
+  };
+
+  explicit StoreQueue(int in_flight);
+
+  void add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle done, Cycle retired);
+
+  // A quick test that is true whenever there is an overlap.
+  [[nodiscard]] bool may_overlap(uint32_t address, uint32_t bytes, Cycle dispatch) const {
+    return (address % 8) + bytes > 8 || buckets_[hash(address / 8)].retired > dispatch;
+  }
+
+  [[nodiscard]] Overlap find(uint32_t address, uint32_t bytes, Cycle dispatch) const;
+
+ private:
+  struct Piece {
+    uint64_t older;
+    uint64_t store;
+    Cycle done;
+    Cycle retired;
+    uint32_t granule;
+    uint8_t live_bytes;
+  };
+  struct Bucket {
+    uint64_t youngest;
+    Cycle retired;
+  };
+
+  static uint32_t hash(uint32_t granule) { return granule ^ (granule >> 10) ^ (granule >> 20); }
+  [[nodiscard]] bool in_flight(uint64_t piece, Cycle dispatch) const {
+    return piece != 0 && piece + pieces_.size() > next_piece_ && pieces_[piece].retired > dispatch;
+  }
+
+  uint64_t next_piece_ = 1;
+  Ring<Piece> pieces_;
+  Ring<Bucket> buckets_;
+};
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,38 @@
+// A cache for one numbered look-up table: one tag, and sectors that are filled from the data cache on demand.
+// A read of another table, or a sync, empties it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "timing/machine.h"
+
+namespace ciphersim::timing {
+
+class TableCache {
+ public:
+  static constexpr Cycle kAbsent = -1;
+
+  explicit TableCache(int sector_bytes) : sector_bytes_(sector_bytes) {}
+
+  // The cycle in which the sector of `address` arrives, or kAbsent, for the caller to fill in.
+  Cycle& sector(uint32_t address, uint32_t table_bytes) {
+    const uint32_t offset = address & (table_bytes - 1);
+    if (address - offset != tag_ || table_bytes != table_bytes_) [[unlikely]] {
+      tag_ = address - offset;
+      table_bytes_ = table_bytes;
+      arrivals_.assign((table_bytes / sector_bytes_) + 1, kAbsent);
+    }
+    return arrivals_[offset / sector_bytes_];
+  }
+
+  void flush() { table_bytes_ = 0; }
+
+ private:
+  uint32_t sector_bytes_;
+  uint32_t tag_ = 0;
+  uint32_t table_bytes_ = 0;
+  std::vector<Cycle> arrivals_;
+};
+
+}  // namespace ciphersim::timing

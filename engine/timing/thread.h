@@ -1,0 +1,71 @@
+// One instruction stream through an out-of-order pipeline.
+// A single pass in program order gives each micro-op its fetch, dispatch, issue, completion and retirement cycle from
+// those of its predecessors. Wrong-path execution, decoders and the number of physical registers are left out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "timing/binding.h"
+#include "timing/block.h"
+#include "timing/branch_predictor.h"
+#include "timing/core.h"
+#include "timing/ring.h"
+#include "timing/store_queue.h"
+
+namespace ciphersim::timing {
+
+class Thread {
+ public:
+  explicit Thread(Core& core);
+
+  // Starts a call on an empty pipeline. Caches and predictors keep what they hold.
+  void begin_call(uint32_t return_address);
+
+  // Times one execution of `block`. `record` is its trace record and `next` the address that followed it.
+  void step(const Block& block, const uint32_t* record, uint32_t next);
+
+  // From the call's first fetch to its last retirement so far.
+  [[nodiscard]] Cycle cycles() const { return retired_ - call_start_; }
+
+ private:
+  // A limit of the form "this entry comes at least `gap` cycles after the one `distance` before it".
+  struct Spacing {
+    uint64_t distance;
+    Cycle gap;
+  };
+  struct Times {
+    Cycle fetched;
+    Cycle dispatched;
+    Cycle retired;
+  };
+
+  static Spacing spacing(int size, Cycle gap);
+  Cycle load(const BoundOp& op, uint32_t address, Cycle ready, Cycle dispatched);
+  Cycle read_table_cache(const BoundOp& op, uint32_t address, Cycle issued);
+  void follow_branch(const Block& block, uint32_t next, Cycle resolved);
+
+  Core& core_;
+  const Machine& machine_;
+  const Spacing fetch_width_, fetch_queue_, dispatch_width_, retire_width_;
+  const uint64_t window_, load_store_queue_;
+  BranchPredictor predictor_;
+  StoreQueue stores_;
+  Ring<Times> recent_;
+  Ring<Cycle> window_retired_, memory_retired_;
+  std::vector<std::vector<BoundOp>> bound_;  // by block id
+  std::array<Cycle, reg::count> ready_{};
+  uint64_t entries_ = 0;
+  uint64_t memory_entries_ = 0;
+  Cycle call_start_ = 0;
+  Cycle fetched_ = 0;
+  Cycle dispatched_ = 0;
+  Cycle retired_ = 0;
+  Cycle store_addresses_known_ = 0;
+  Cycle stores_done_ = 0;
+  Cycle taken_cycle_ = 0;  // the last cycle in which a taken branch was fetched, and how many were
+  int taken_count_ = 0;
+};
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,69 @@
+// The guest's address space and saved registers. Everything is below 4 GB and at a fixed place, so a trace is the
+// same on every host and holds 32-bit addresses. The engine itself is position-independent and lives far above.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "ciphersim/semantics.h"
+
+namespace ciphersim::trace {
+
+namespace layout {
+constexpr uint64_t page_bytes = 4096;
+constexpr uint64_t call_return = 0x1000;  // never mapped; where a simulated call returns to
+constexpr uint64_t heap = 0x20000000;     // the image lies below
+constexpr uint64_t mappings = 0x30000000;
+constexpr uint64_t mappings_end = 0x6E000000;
+constexpr uint64_t stack_top = 0x6F000000;
+constexpr uint64_t stack_bytes = 8 << 20;
+constexpr uint64_t state = 0x70000000;
+constexpr uint64_t trace = 0x71000000;  // its third byte is zero until the cursor passes trace_bytes
+constexpr uint64_t trace_bytes = 1 << 16;
+constexpr uint64_t code = 0x72000000;
+constexpr uint64_t code_bytes = 128 << 20;
+constexpr uint64_t buffers = 0x80000000;  // the harness maps the kernel's arguments from here
+constexpr uint64_t end = uint64_t{1} << 32;
+}  // namespace layout
+
+// Why translated code stopped. Any larger value is the place of a jump that can now be linked.
+enum Exit : uint8_t { kResume, kSyscall, kCpuid, kClock, kExitKinds };
+
+struct Registers {
+  std::array<uint64_t, 16> general;
+  uint64_t flags;
+};
+
+struct Guest {
+  static constexpr size_t kTargets = 1 << 16;
+
+  alignas(64) std::array<uint8_t, 4096> vector_state;  // in XSAVE format
+  alignas(16) cs_frame frame;
+  alignas(16) cs_xmm spilled_vector;
+  Registers registers;
+  uint64_t next;  // the guest address to go on from
+  uint64_t exit;
+  uint64_t cursor;  // into the trace
+  uint64_t thread_base;
+  uint64_t executing;  // the extension instruction whose semantics are running
+  uint64_t host_stack, guest_stack, host_jump, spilled_rax, spilled_rcx;
+  // Indirect branches, by the low 16 bits of their target: minus the guest address, and its translation.
+  std::array<uint64_t, kTargets> negated_targets, translations;
+};
+
+template <typename Type>
+Type* at_address(uint64_t address) {
+  return reinterpret_cast<Type*>(address);
+}
+
+inline Guest& guest() { return *at_address<Guest>(layout::state); }
+
+// Maps zeroed pages over a range that is not yet in use.
+void map_guest_memory(uint64_t address, uint64_t bytes, bool executable = false);
+
+constexpr uint64_t round_to_page(uint64_t bytes) {
+  return (bytes + layout::page_bytes - 1) & ~(layout::page_bytes - 1);
+}
+
+}  // namespace ciphersim::trace

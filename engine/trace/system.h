@@ -1,0 +1,28 @@
+// The operating system and processor identity that the guest sees. Only what a static libc needs is there.
+#pragma once
+
+#include <cstdint>
+
+#include "trace/guest.h"
+
+namespace ciphersim::trace {
+
+class System {
+ public:
+  // Each answers the instruction of its name in the guest's registers.
+  void syscall(Registers& registers);
+  static void cpuid(Registers& registers, bool as_host);
+  void rdtsc(Registers& registers);
+
+  [[nodiscard]] bool has_exited() const { return exited_; }
+
+ private:
+  int64_t map(uint64_t address, uint64_t bytes, uint64_t flags);
+
+  uint64_t heap_end_ = layout::heap;
+  uint64_t mappings_end_ = layout::mappings;
+  uint64_t clock_ = 0;
+  bool exited_ = false;
+};
+
+}  // namespace ciphersim::trace

@@ -1,0 +1,31 @@
+// Reports table reads that work here but would not on the proposed hardware: from a table that is not aligned, or of
+// an entry that was stored to after the table's last sync.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "decode/image.h"
+#include "timing/block.h"
+#include "timing/ring.h"
+#include "trace/traced_block.h"
+
+namespace ciphersim::trace {
+
+class TableChecker {
+ public:
+  explicit TableChecker(const decode::Image& image);
+
+  void check(const TracedBlock& block, const uint32_t* record);
+
+ private:
+  void note_store(uint64_t address, uint64_t bytes);
+  void check_read(const decode::Instruction& instruction, const TableEvent& event, const uint32_t* record);
+
+  const decode::Image& image_;
+  uint32_t epoch_ = 1;                                   // one more than the syncs so far
+  std::array<uint32_t, timing::reg::tables> visible_{};  // the last epoch whose stores each table sees
+  timing::Ring<uint32_t> stored_;                        // the epoch of the last store to each cell of memory
+};
+
+}  // namespace ciphersim::trace

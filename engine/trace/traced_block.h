@@ -1,0 +1,32 @@
+// A translated block, and the layout of the record that each execution of it adds to the trace.
+// A record is the block's id followed by one 32-bit word for each address.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "decode/cracker.h"
+#include "decode/instruction.h"
+
+namespace ciphersim::trace {
+
+// What the table checker needs to see of a block.
+struct TableEvent {
+  enum class Kind : uint8_t { store, string_store, read, aliased_read, sync };
+  Kind kind;
+  uint8_t table = 0;
+  uint16_t bytes = 0;
+  uint16_t word = 0;  // the address; the next word is a read's table base or a string store's count
+  uint16_t instruction = 0;
+};
+
+struct TracedBlock {
+  uint32_t id = 0;
+  uint32_t address = 0;
+  uint32_t record_words = 1;
+  std::vector<decode::Instruction> instructions;
+  std::vector<decode::TraceWords> words;  // by instruction
+  std::vector<TableEvent> table_events;
+};
+
+}  // namespace ciphersim::trace

@@ -1,0 +1,51 @@
+// Copies the guest's code block by block, adding code that logs each block's entry and every address.
+// Extension instructions become calls of their semantics. Self-modifying code is not supported.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "decode/decoder.h"
+#include "decode/image.h"
+#include "trace/emitter.h"
+#include "trace/guest.h"
+#include "trace/stubs.h"
+#include "trace/traced_block.h"
+
+namespace ciphersim::trace {
+
+class Translator {
+ public:
+  Translator(const decode::Image& image, const decode::Decoder& decoder, std::span<const decode::Extension> extensions);
+
+  // The host code of the block at a guest address.
+  uint64_t translate(uint64_t address);
+
+  [[nodiscard]] uint64_t enter_stub() const { return stubs_.enter; }
+  [[nodiscard]] const std::vector<TracedBlock>& blocks() const { return blocks_; }
+  // The guest instruction that was running at a host address.
+  [[nodiscard]] uint64_t guest_address_of(uint64_t host_address) const;
+
+ private:
+  [[nodiscard]] TracedBlock scan(uint64_t address) const;
+  void emit_entry(const TracedBlock& block);
+  void emit_log(const TracedBlock& block, uint16_t word, decode::Address address);
+  void emit_stock(const TracedBlock& block, size_t index);
+  void emit_copy(const decode::Instruction& instruction);
+  void emit_extension(const TracedBlock& block, size_t index);
+  void emit_branch(const decode::Instruction& instruction);
+  void emit_exit(uint32_t next, uint64_t exit);
+  void emit_link(uint64_t jump_place, uint32_t next);
+
+  const decode::Image& image_;
+  const decode::Decoder& decoder_;
+  Emitter code_;
+  Stubs stubs_;
+  std::vector<TracedBlock> blocks_;
+  std::unordered_map<uint64_t, uint64_t> translations_;
+  std::map<uint64_t, uint64_t> guest_addresses_;
+};
+
+}  // namespace ciphersim::trace
