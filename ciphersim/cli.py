@@ -1,0 +1,214 @@
+"""The command line."""
+
+import logging
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ciphersim import listing, values
+from ciphersim.errors import KernelError, UsageError, unknown
+from ciphersim.kernels import find_kernels
+from ciphersim.output import Format, as_csv, as_json, print_rows
+from ciphersim.plan import Request
+from ciphersim.progress import progress_bar
+from ciphersim.runner import Row, run_request
+from ciphersim.studies import run_study
+from ciphersim.toolchain import build_object
+from ciphersim.verification import verify
+
+app = typer.Typer(
+    help="What would this instruction, or this machine, do for this cipher?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(*names: str, metavar: str | None = None, help: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Kernels = Annotated[
+    list[str],
+    typer.Argument(metavar="KERNEL...", help="name/variant, a name for all its variants, a folder or a source file"),
+]
+Machines = Annotated[
+    list[str] | None, _option("--machine", "-m", metavar="MACHINE", help="A name or a TOML file; 4w by default")
+]
+Backends = Annotated[list[str] | None, _option("--backend", metavar="NAME", help="builtin (the default) or native")]
+Settings = Annotated[
+    list[str] | None, _option("--set", metavar="KEY=VALUE", help="Override a machine key or a kernel. parameter")
+]
+Size = Annotated[str | None, _option("--bytes", metavar="N", help="The message's length: 4096 (the default), 4k, 1M")]
+Input = Annotated[Path | None, _option("--input", metavar="FILE", help="The message, instead of random bytes")]
+Seed = Annotated[int | None, _option("--seed", metavar="N", help="Chooses the key, nonce and message; 0 by default")]
+Cold = Annotated[bool, _option("--cold", help="Skip the warm-up call")]
+Cpu = Annotated[int | None, _option("--cpu", metavar="N", help="The core for native runs")]
+Baseline = Annotated[
+    str | None,
+    _option("--baseline", metavar="KERNEL[@MACHINE]", help="Add a speedup; a bare variant means each kernel's own"),
+]
+Limit = Annotated[int | None, _option("--max-instructions", metavar="N", help="The limit on one call")]
+Jobs = Annotated[int | None, _option("--jobs", "-j", metavar="N", help="Simulations at once; one a core by default")]
+Folder = Annotated[Path | None, _option("--output", "-o", metavar="DIR", help="Where to write the results")]
+Style = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the results")]
+
+
+def _request(options: dict[str, Any]) -> Request:
+    return Request(
+        kernels=options["kernels"],
+        machines=options["machine"] or (),
+        backends=options["backend"] or (),
+        settings=values.parse_assignments("--set", options["set"] or ()),
+        vary=values.parse_assignments("--vary", options.get("vary", ())),
+        size=options["bytes"],
+        seed=options["seed"] or 0,
+        **{name: options[name] for name in ("input", "cold", "cpu", "baseline", "max_instructions", "jobs")},
+    )
+
+
+def _print_results(rows: list[Row], request: Request, format: Format) -> None:
+    measured = ["bytes", "cycles", "cycles_per_byte", "instructions", "ipc", "speedup", "spread", "verified"]
+    print_rows(rows, format, list(dict.fromkeys(["kernel", "machine", "backend", *request.vary, *measured])))
+    if format == Format.TABLE:
+        for method in {row["method"] for row in rows if "method" in row}:
+            print(f"Native cycles: the median, by {method}. The spread is the interquartile range.")
+
+
+@app.command("list")
+def list_command(
+    what: Annotated[str | None, typer.Argument(metavar="[kernels|machines|instructions|studies]")] = None,
+    format: Style = Format.TABLE,
+) -> None:
+    """List the kernels, machines, instructions or studies."""
+    if what is not None:
+        if what.lower() not in listing.LISTS:
+            raise unknown("list", what, listing.LISTS)
+        print_rows(list(listing.LISTS[what.lower()]()), format)
+    elif format == Format.TABLE:
+        for kind, rows in listing.LISTS.items():
+            print(kind.upper())
+            print_rows(list(rows()), format)
+            print()
+    else:
+        print_rows([{"kind": kind, **row} for kind, rows in listing.LISTS.items() for row in rows()], format)
+
+
+@app.command()
+def run(
+    kernels: Kernels,
+    machine: Machines = None,
+    backend: Backends = None,
+    set: Settings = None,
+    bytes: Size = None,
+    input: Input = None,
+    seed: Seed = None,
+    cold: Cold = False,
+    cpu: Cpu = None,
+    baseline: Baseline = None,
+    max_instructions: Limit = None,
+    jobs: Jobs = None,
+    format: Style = Format.TABLE,
+) -> None:
+    """Measure each kernel on each machine and back end."""
+    request = _request(locals())
+    _print_results(run_request(request), request, format)
+
+
+@app.command()
+def sweep(
+    kernels: Kernels,
+    vary: Annotated[list[str], _option("--vary", metavar="KEY=VALUES", help="A key, bytes or seed: 1..8 or 1,2,4")],
+    machine: Machines = None,
+    backend: Backends = None,
+    set: Settings = None,
+    bytes: Size = None,
+    input: Input = None,
+    seed: Seed = None,
+    cold: Cold = False,
+    cpu: Cpu = None,
+    baseline: Baseline = None,
+    max_instructions: Limit = None,
+    jobs: Jobs = None,
+    output: Folder = None,
+    format: Style = Format.TABLE,
+) -> None:
+    """Measure at every combination of the varied values. With -o, also write results.csv and results.json."""
+    request = _request(locals())
+    if output:
+        output.mkdir(parents=True, exist_ok=True)
+    rows = run_request(request)
+    _print_results(rows, request, format)
+    if output:
+        (output / "results.csv").write_text(as_csv(rows))
+        (output / "results.json").write_text(as_json(rows))
+
+
+@app.command()
+def study(
+    name: Annotated[str, typer.Argument(metavar="NAME")],
+    machine: Machines = None,
+    backend: Backends = None,
+    set: Settings = None,
+    bytes: Size = None,
+    input: Input = None,
+    seed: Seed = None,
+    cold: Cold = False,
+    cpu: Cpu = None,
+    baseline: Baseline = None,
+    max_instructions: Limit = None,
+    jobs: Jobs = None,
+    output: Folder = None,
+) -> None:
+    """Repeat a paper's experiments, and write DIR/index.html with figures and CSV tables (results/NAME by default)."""
+    given = {key: value for key, value in locals().items() if value is not None and value is not False}
+    options = {key: value for key, value in given.items() if key not in ("name", "output")}
+    if set:
+        options["set"] = values.parse_assignments("--set", set)
+    print(f"Wrote {run_study(name, output, options)}")
+
+
+@app.command("verify")
+def verify_command(kernels: Kernels, seed: Seed = None, format: Style = Format.TABLE) -> None:
+    """Check kernels against their known answers, and against their reference on random keys and lengths."""
+    found = [kernel for text in kernels for kernel in find_kernels(text)]
+    rows = []
+    with progress_bar("verifying", len(found)) as advance:
+        for kernel in found:
+            rows.append(verify(kernel, seed or 0))
+            advance(1)
+    print_rows(rows, format)
+
+
+@app.command()
+def asm(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A .s, .S or .c file")],
+    output: Annotated[Path, _option("--output", "-o", metavar="OBJECT", help="The ELF object to write")],
+) -> None:
+    """Assemble a file that may use the extensions."""
+    if output.resolve() == file.resolve():
+        raise UsageError(f"-o {output} would overwrite the source")
+    with tempfile.TemporaryDirectory(prefix="ciphersim-") as scratch:
+        build_object(file.resolve(), Path(scratch, "kernel.o"))
+        shutil.copyfile(Path(scratch, "kernel.o"), output)
+
+
+@app.command()
+def disasm(kernel: Annotated[str, typer.Argument(metavar="KERNEL")]) -> None:
+    """Disassemble a kernel, extensions included."""
+    print("\n\n".join("\n".join(listing.disassembly(variant)) for variant in find_kernels(kernel)))
+
+
+def main() -> None:
+    logging.basicConfig(format="ciphersim: %(message)s")
+    try:
+        app()
+    except (KernelError, UsageError, OSError) as error:
+        print(f"ciphersim: {error}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, KernelError) else 2)

@@ -1,0 +1,24 @@
+"""The errors that a user can cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UsageError(Exception):
+    """A mistake in the call or in a file. The command line exits with status 2."""
+
+
+class KernelError(Exception):
+    """A kernel crashed, ran away or computed a wrong result. The command line exits with status 1."""
+
+
+class NeedsSimulatorError(UsageError):
+    """A kernel uses an instruction that no real processor has."""
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
+    """An error for a name that is not among `known`, with the nearest one that is."""
+    names = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0)
+    message = f"unknown {what} '{name}'" + (f"; did you mean '{nearest[0]}'?" if nearest else "")
+    return UsageError(message + (f" (there are: {', '.join(names)})" if 1 < len(names) <= 12 else ""))

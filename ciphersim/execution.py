@@ -1,0 +1,115 @@
+"""Carrying a script out: under the engine, or directly on this processor."""
+
+import contextlib
+import dataclasses
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ciphersim.engine import ask_engine, run_child
+from ciphersim.errors import KernelError, UsageError
+from ciphersim.harness import Case, Script
+from ciphersim.kernels import Kernel
+from ciphersim.toolchain import kernel_image, reference_image, semantics_library
+
+
+def default_instruction_limit(message_bytes: int) -> int:
+    return 100_000_000 + 1000 * message_bytes
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    outputs: list[bytes]
+    answer: Any  # the engine's, or the native timer's samples
+
+
+def run_simulated(
+    image: Path, script: Script, limit: int, machines: Sequence[dict[str, Any]] = (), as_host: bool = False
+) -> Outcome:
+    with _folder_with(script) as folder:
+        answer = ask_engine(
+            "simulate",
+            folder,
+            image=image,
+            semantics=semantics_library(),
+            machines=machines,
+            instruction_limit=limit,
+            as_host=as_host,
+        )
+        return Outcome(script.outputs(folder), answer)
+
+
+def run_natively(image: Path, script: Script, limit: int, cpu: int | None = None) -> Outcome:
+    # Ample for every call that a script makes to use its whole instruction limit.
+    limit_seconds = 20 + limit // 100_000_000
+    with _folder_with(script) as folder, _pinned(cpu):
+        try:
+            process = run_child([image], folder, limit_seconds)
+        except subprocess.TimeoutExpired:
+            raise KernelError(f"ran past the limit of {limit_seconds} s; --max-instructions raises it") from None
+        if process.returncode < 0:
+            raise KernelError(f"crashed with {signal.Signals(-process.returncode).name}")
+        samples = folder / "samples"
+        return Outcome(script.outputs(folder), samples.read_bytes() if samples.exists() else None)
+
+
+def kernel_outputs(kernel: Kernel, cases: Sequence[Case]) -> list[bytes]:
+    """What the kernel makes of each case, under the engine and without timing."""
+    return run_simulated(kernel_image(kernel), *_script_for(kernel, cases, simulated=True)).outputs
+
+
+def reference_outputs(kernel: Kernel, cases: Sequence[Case]) -> list[bytes] | None:
+    """What the kernel's reference makes of each case, if it has one."""
+    image = reference_image(kernel)
+    if image is None:
+        return None
+    with blaming("its reference"):
+        return run_natively(image, *_script_for(kernel, cases, simulated=False)).outputs
+
+
+def check_output(actual: bytes, expected: bytes, against: str) -> None:
+    if actual != expected:
+        at = next(at for at, (ours, theirs) in enumerate(zip(actual, expected, strict=True)) if ours != theirs)
+        raise KernelError(f"wrong output: byte {at} is 0x{actual[at]:02x}, but {against} has 0x{expected[at]:02x}")
+
+
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Starts the message of any error with `name`."""
+    try:
+        yield
+    except (KernelError, UsageError) as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def _script_for(kernel: Kernel, cases: Sequence[Case], simulated: bool) -> tuple[Script, int]:
+    most_bytes = max(len(case.data) for case in cases)
+    script = Script(kernel, most_bytes, simulated)
+    for case in cases:
+        script.give(case)
+        script.call(setup=True)
+        script.call(setup=False)
+        script.keep_output()
+    return script, default_instruction_limit(most_bytes)
+
+
+@contextlib.contextmanager
+def _folder_with(script: Script) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ciphersim-") as folder:
+        script.save(Path(folder))
+        yield Path(folder)
+
+
+@contextlib.contextmanager
+def _pinned(cpu: int | None) -> Iterator[None]:
+    """Pins the calling thread, and with it any child that it starts."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, allowed if cpu is None else {cpu})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

@@ -1,0 +1,143 @@
+"""Finding machine files, and applying inheritance, the dataflow transform and overrides to them."""
+
+import functools
+import logging
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from ciphersim import paths
+from ciphersim.definitions import Section, read_toml, validate
+from ciphersim.errors import UsageError, unknown
+from ciphersim.instructions import load_instructions
+from ciphersim.machine_schema import STOCK_OPERATIONS, UNLIMITED, Machine, interval_fraction
+
+DATAFLOW_SUFFIX = ":df"
+MAX_EXTENDS_DEPTH = 32
+
+# A machine's values by dotted key.
+Values = dict[str, Any]
+
+
+class Header(Section):
+    """The keys of a machine file that are not inherited."""
+
+    summary: str = ""
+    extends: str | None = None
+    aliases: list[str] = Field(default_factory=list)
+
+
+def _read(path: Path) -> tuple[Header, Values]:
+    data = read_toml(path)
+    header = validate(Header, {key: data.pop(key) for key in Header.model_fields if key in data}, path)
+    return header, dict(_flatten(data))
+
+
+@functools.cache
+def shipped_machines() -> dict[str, Header]:
+    return {path.stem: _read(path)[0] for path in sorted(paths.MACHINES.glob("*.toml"))}
+
+
+def load_machine(name: str) -> Machine:
+    """A shipped machine or a file, with or without `:df`."""
+    return _validated(_resolve(name, Path(), ()), name)
+
+
+def override(machine: Machine, settings: Mapping[str, Any]) -> Machine:
+    if not settings:
+        return machine
+    values = _values_of(machine)
+    for key in settings.keys() - values.keys():
+        raise unknown("key", key, values)
+    changed = _validated(values | dict(settings), "the machine")
+    for name, op in changed.op.items():
+        count = changed.unit[op.unit].count if op.unit in changed.unit else UNLIMITED
+        if f"op.{name}.interval" not in settings or isinstance(op.interval, str) or isinstance(count, str):
+            continue
+        if interval_fraction(op.interval) * max(count // op.slots, 1) < 1:
+            logging.getLogger("ciphersim").warning(
+                f"op.{name}.interval = {op.interval} cannot be reached with unit.{op.unit}.count = {count}"
+            )
+    return changed
+
+
+def _resolve(name: str, folder: Path, children: tuple[Path, ...]) -> Values:
+    if name.lower().endswith(DATAFLOW_SUFFIX):
+        return _dataflow(_validated(_resolve(name[: -len(DATAFLOW_SUFFIX)], folder, children), name))
+    path = _find(name, folder)
+    if path.resolve() in children:
+        raise UsageError(f"{children[-1]}: extends = '{name}' makes a cycle")
+    if len(children) >= MAX_EXTENDS_DEPTH:
+        raise UsageError(f"{children[0]}: `extends` goes deeper than the limit of {MAX_EXTENDS_DEPTH} files")
+    header, values = _read(path)
+    if header.extends is None:
+        return _instruction_defaults() | values
+    return _resolve(header.extends, path.parent, (*children, path.resolve())) | values
+
+
+def _find(name: str, folder: Path) -> Path:
+    stems = {alias: stem for stem, header in shipped_machines().items() for alias in (stem, *header.aliases)}
+    if name.lower() in stems:
+        return paths.MACHINES / f"{stems[name.lower()]}.toml"
+    if name.lower().endswith(".toml") or (folder / name).is_file():
+        return folder / name
+    raise unknown("machine", name, stems)
+
+
+def _instruction_defaults() -> Values:
+    return {
+        f"op.{instruction.operation}.{key}": value
+        for instruction in load_instructions()
+        for key, value in instruction.timing.model_dump(exclude={"op"}, exclude_none=True).items()
+    }
+
+
+def _dataflow(machine: Machine) -> Values:
+    """The same latencies, with nothing else in the way."""
+    limits = ["issue_width", "fetch_width", "dispatch_width", "retire_width", "fetch_blocks", "fetch_queue"]
+    limits += ["window", "scheduler", "load_store_queue"]
+    unlimited = [f"core.{limit}" for limit in limits] + ["sbox_cache.ports"]
+    unlimited += [f"unit.{name}.count" for name in machine.unit] + [f"op.{name}.interval" for name in machine.op]
+    if machine.sbox_cache.count != 0:
+        unlimited.append("sbox_cache.count")
+    perfect = {
+        "branch.predictor": "perfect",
+        "memory.perfect": True,
+        "memory.disambiguation": "perfect",
+        "memory.partial_forwarding": True,
+    }
+    return _values_of(machine) | dict.fromkeys(unlimited, UNLIMITED) | perfect
+
+
+def _validated(values: Values, origin: str) -> Machine:
+    operations = {*STOCK_OPERATIONS, *(instruction.operation for instruction in load_instructions())}
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        *sections, last = key.split(".")
+        if sections[:1] == ["op"] and len(sections) > 1 and sections[1] not in operations:
+            raise UsageError(f"{origin}: {unknown('key', key, (f'op.{name}.{last}' for name in operations))}")
+        table = nested
+        for section in sections:
+            table = table.setdefault(section, {})
+            if not isinstance(table, dict):
+                raise UsageError(f"{origin}: {key} is inside {section}, which is a value and not a table")
+        table[last] = value
+    machine = validate(Machine, nested, origin)
+    for name, operation in machine.op.items():
+        if operation.unit != "none" and operation.unit not in machine.unit:
+            raise UsageError(f"{origin}: op.{name}.unit: {unknown('unit', operation.unit, machine.unit)}")
+    return machine
+
+
+def _values_of(machine: Machine) -> Values:
+    return dict(_flatten(machine.model_dump()))
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value

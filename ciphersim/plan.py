@@ -1,0 +1,189 @@
+"""Turning a request into the rows that it asks for. Every name and value is checked here, before anything runs."""
+
+import dataclasses
+import functools
+import itertools
+import logging
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ciphersim import values
+from ciphersim.backends import native
+from ciphersim.errors import UsageError, unknown
+from ciphersim.kernels import Kernel, find_kernels
+from ciphersim.machine_schema import Machine
+from ciphersim.machines import load_machine, override
+from ciphersim.workload import Workload
+
+BACKENDS = ("builtin", "native")
+DEFAULT_MACHINE = "4w"
+DEFAULT_BYTES = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Request:
+    """The options of `run` and `sweep`."""
+
+    kernels: Sequence[str]
+    machines: Sequence[str] = ()
+    backends: Sequence[str] = ()
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    vary: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    size: int | str | None = None
+    input: Path | None = None
+    seed: int = 0
+    cold: bool = False
+    cpu: int | None = None
+    baseline: str | None = None
+    max_instructions: int | None = None
+    jobs: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Measurement:
+    """One workload on one machine, or natively on one core."""
+
+    workload: Workload
+    machine_key: object
+    machine: Machine | None = dataclasses.field(default=None, compare=False)
+    cpu: int | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class PlannedRow:
+    labels: dict[str, Any]
+    point: dict[str, Any]
+    measurement: Measurement
+    baseline: Measurement | None
+
+
+def plan_rows(request: Request) -> list[PlannedRow]:
+    return list(_Planner(request).rows())
+
+
+class _Planner:
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.kernels = list(dict.fromkeys(kernel for text in request.kernels for kernel in find_kernels(text)))
+        if not self.kernels:
+            raise UsageError("name at least one kernel")
+        self.backends = list(dict.fromkeys(name.lower() for name in request.backends)) or ["builtin"]
+        for name in set(self.backends) - set(BACKENDS):
+            raise unknown("back end", name, BACKENDS)
+        self.load_machine = functools.cache(load_machine)
+        self.machine_with = functools.cache(lambda name, settings: override(self.load_machine(name), dict(settings)))
+        self.machines = list(dict.fromkeys(request.machines)) or [DEFAULT_MACHINE]
+        self.settings = {key.lower(): values.plain_value(value) for key, value in request.settings.items()}
+        self.axes = {key.lower(): _axis(key, choices) for key, choices in request.vary.items()}
+        self.data = _read_input(request)
+        self.cpu = native.choose_cpu(request.cpu)
+        self.baselines, self.baseline_machine = self._find_baselines()
+        self._check_keys()
+
+    def rows(self) -> Iterator[PlannedRow]:
+        processor = native.processor_name(self.cpu) if "native" in self.backends else ""
+        for kernel, backend in itertools.product(self.kernels, self.backends):
+            for machine in self.machines if backend == "builtin" else [None]:
+                labels = {
+                    "kernel": kernel.name,
+                    "machine": machine.lower() if machine else processor,
+                    "backend": backend,
+                }
+                for choice in itertools.product(*self.axes.values()):
+                    point = dict(zip(self.axes, choice, strict=True))
+                    settings = self.settings | point
+                    measurement = self._measurement(kernel, machine, settings)
+                    yield PlannedRow(labels, point, measurement, self._baseline(kernel, machine, settings))
+
+    def _measurement(self, kernel: Kernel, machine: str | None, settings: dict[str, Any]) -> Measurement:
+        request = self.request
+        own = {key.removeprefix("kernel."): value for key, value in settings.items() if key.startswith("kernel.")}
+        size = settings.get("bytes", DEFAULT_BYTES if request.size is None else request.size)
+        limit = request.max_instructions
+        workload = Workload(
+            kernel.configured(own),
+            values.message_bytes(size if self.data is None else len(self.data)),
+            values.whole_number("seed", settings.get("seed", request.seed), 0),
+            self.data,
+            request.cold,
+            None if limit is None else values.whole_number("max-instructions", limit, 1),
+        )
+        if machine is None:
+            return Measurement(workload, None, cpu=self.cpu)
+        key = (machine, tuple(item for item in settings.items() if _is_machine_key(item[0])))
+        return Measurement(workload, key, self.machine_with(*key))
+
+    def _baseline(self, kernel: Kernel, machine: str | None, settings: dict[str, Any]) -> Measurement | None:
+        if not self.baselines:
+            return None
+        if machine and self.baseline_machine:
+            machine = self.baseline_machine
+            settings = {key: value for key, value in settings.items() if not _is_machine_key(key)}
+        return self._measurement(self.baselines[kernel], machine, settings)
+
+    def _find_baselines(self) -> tuple[dict[Kernel, Kernel], str | None]:
+        text = self.request.baseline
+        if text is None:
+            return {}, None
+        name, _, machine = text.rpartition("@") if "@" in text and not Path(text).exists() else (text, "", "")
+        if machine:
+            self.load_machine(machine)
+        if all(kernel.manifest and name.lower() in kernel.manifest.variants for kernel in self.kernels):
+            return {kernel: find_kernels(str(kernel.path / name))[0] for kernel in self.kernels}, machine or None
+        first, *others = find_kernels(name)
+        if others:
+            raise UsageError(f"the baseline must be one variant, such as {first.name}")
+        return dict.fromkeys(self.kernels, first), machine or None
+
+    def _check_keys(self) -> None:
+        keys = [*self.settings, *self.axes]
+        for key in self.settings.keys() & self.axes.keys():
+            raise UsageError(f"{key} is both set and varied")
+        if "bytes" in keys and self.data is not None:
+            raise UsageError("bytes cannot be set or varied with --input, whose length it is")
+        if math.prod(map(len, self.axes.values())) > values.MAX_POINTS:
+            raise UsageError(f"the sweep is past the limit of {values.MAX_POINTS} points")
+        known = {f"kernel.{name}" for kernel in [*self.kernels, *self.baselines.values()] for name in kernel.choices}
+        for key in keys:
+            if key.startswith("kernel.") and key not in known:
+                raise unknown(f"key for {', '.join(kernel.name for kernel in self.kernels)}:", key, known)
+        if "builtin" not in self.backends:
+            for machine in self.machines:
+                self.load_machine(machine)
+            for key in filter(_is_machine_key, keys):
+                raise UsageError(f"{key} cannot be changed natively; machine keys need --backend builtin")
+        if self.request.cold and "native" in self.backends:
+            logging.getLogger("ciphersim").warning("native timing repeats the call, so --cold does not make it cold")
+
+
+def _is_machine_key(key: str) -> bool:
+    return key not in ("bytes", "seed") and not key.startswith("kernel.")
+
+
+def _axis(key: str, choices: Any) -> list[Any]:
+    if isinstance(choices, str):
+        axis = values.parse_values(key, choices)
+    else:
+        axis = [values.plain_value(choice) for choice in itertools.islice(choices, values.MAX_POINTS + 1)]
+    if not axis:
+        raise UsageError(f"{key} is varied over no values")
+    return list(dict.fromkeys(axis))
+
+
+def _read_input(request: Request) -> bytes | None:
+    if request.input is None:
+        return None
+    try:
+        with request.input.open("rb") as file:
+            data = file.read(values.MAX_MESSAGE_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{request.input}: {error.strerror}") from None
+    if len(data) > values.MAX_MESSAGE_BYTES:
+        raise UsageError(f"{request.input}: larger than the limit of {values.MAX_MESSAGE_BYTES >> 20}M")
+    if not data:
+        raise UsageError(f"{request.input}: the file is empty")
+    if request.size is not None and values.message_bytes(request.size) != len(data):
+        raise UsageError(f"{request.input} has {len(data)} bytes, but --bytes says {request.size}; leave --bytes out")
+    return data

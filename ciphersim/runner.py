@@ -1,0 +1,75 @@
+"""Making the measurements of a plan, each once: simulations side by side, then native timings alone."""
+
+import collections
+import concurrent.futures
+import logging
+import math
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ciphersim import values
+from ciphersim.backends import builtin, native
+from ciphersim.errors import NeedsSimulatorError
+from ciphersim.execution import blaming
+from ciphersim.plan import Measurement, Request, plan_rows
+from ciphersim.progress import progress_bar
+
+Row = dict[str, Any]
+
+MAX_MACHINES_PER_TRACE = 32
+
+
+def run_request(request: Request) -> list[Row]:
+    planned = plan_rows(request)
+    jobs = len(os.sched_getaffinity(0)) if request.jobs is None else values.whole_number("jobs", request.jobs, 1)
+    wanted = list(dict.fromkeys(item for row in planned for item in (row.measurement, row.baseline) if item))
+    results: dict[Measurement, Row] = {}
+    refusals: dict[Measurement, NeedsSimulatorError] = {}
+    with progress_bar("measuring", len(wanted)) as advance:
+        results |= _simulate([item for item in wanted if item.machine], jobs, advance)
+        for item in wanted:
+            if item.cpu is None:
+                continue
+            try:
+                with blaming(f"{item.workload.kernel.name}, natively"):
+                    results[item] = native.measure(item.workload, item.cpu)
+            except NeedsSimulatorError as refusal:
+                refusals[item] = refusal
+            advance(1)
+
+    rows = []
+    for row in planned:
+        if row.measurement not in results:
+            continue
+        rows.append(row.labels | row.point | results[row.measurement])
+        if row.baseline:
+            baseline = results.get(row.baseline)
+            rows[-1]["speedup"] = baseline and baseline["cycles"] / rows[-1]["cycles"]
+    if not rows:
+        raise next(iter(refusals.values()))
+    for notice in dict.fromkeys(map(str, refusals.values())):
+        logging.getLogger("ciphersim").warning(f"skipped {notice}")
+    return rows
+
+
+def _simulate(wanted: Sequence[Measurement], jobs: int, advance: Callable[[int], None]) -> dict[Measurement, Row]:
+    by_workload = collections.defaultdict(list)
+    for item in wanted:
+        by_workload[item.workload].append(item)
+    size = min(MAX_MACHINES_PER_TRACE, max(math.ceil(len(wanted) / jobs), 1))
+    batches = [items[at : at + size] for items in by_workload.values() for at in range(0, len(items), size)]
+
+    def measure(batch: list[Measurement]) -> list[Row]:
+        workload = batch[0].workload
+        with blaming(workload.kernel.name):
+            rows = builtin.measure(workload, [item.machine for item in batch if item.machine])
+        advance(len(batch))
+        return rows
+
+    pool = concurrent.futures.ThreadPoolExecutor(jobs)
+    try:
+        measured = zip(batches, pool.map(measure, batches), strict=True)
+        return {item: row for batch, rows in measured for item, row in zip(batch, rows, strict=True)}
+    finally:
+        pool.shutdown(cancel_futures=True)

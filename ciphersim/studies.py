@@ -1,0 +1,38 @@
+"""Finding and running the scripts in `analysis/`.
+
+A study defines `study(output, ...)`. Its further parameters, named as in `ciphersim.run`, are the options it takes.
+"""
+
+import ast
+import inspect
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ciphersim import paths
+from ciphersim.errors import UsageError, unknown
+
+
+def shipped_studies() -> dict[str, Path]:
+    return {path.stem.replace("_", "-"): path for path in sorted(paths.STUDIES.glob("[!_]*.py"))}
+
+
+def study_summary(path: Path) -> str:
+    return (ast.get_docstring(ast.parse(path.read_text())) or "").partition("\n")[0]
+
+
+def run_study(name: str, output: Path | None, options: Mapping[str, Any]) -> Path:
+    """Returns the page that it wrote."""
+    studies = shipped_studies()
+    if name.lower() not in studies:
+        raise unknown("study", name, studies)
+    study = runpy.run_path(str(studies[name.lower()]))["study"]
+    usable = list(inspect.signature(study).parameters)[1:]
+    for option in options.keys() - usable:
+        flags = [f"--{parameter.replace('_', '-')}" for parameter in (option, *usable)]
+        raise UsageError(f"{name} cannot use {flags[0]}; it takes {', '.join(flags[1:])}")
+    output = output or Path("results", name.lower())
+    output.mkdir(parents=True, exist_ok=True)
+    study(output, **options)
+    return output / "index.html"

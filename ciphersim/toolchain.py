@@ -1,0 +1,165 @@
+"""Compiling, assembling and linking: from sources to the static image that every back end runs."""
+
+import codecs
+import functools
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ciphersim import codegen, paths
+from ciphersim.cache import cached
+from ciphersim.engine import ask_engine, engine_path, run_child
+from ciphersim.errors import UsageError
+from ciphersim.instructions import load_instructions
+from ciphersim.kernels import Kernel
+
+C_FLAGS = ("-O2", "-march=x86-64", "-maes", "-mpclmul", "-fno-pic", "-fno-stack-protector", "-fcf-protection=none")
+LINK_FLAGS = ("-static", "-fuse-ld=lld", "-Wl,-z,noexecstack")
+# The engine saves only the general registers around a call of the semantics.
+SEMANTICS_FLAGS = ("-O2", "-shared", "-fPIC", "-mgeneral-regs-only", "-fno-stack-protector", "-nostdlib", "-Wl,-z,defs")
+HARNESS = ("guest/text_begin.S", "guest/text_end.S", "guest/harness.c", "native/timer.c", "native/invoke.S")
+
+
+def kernel_image(kernel: Kernel) -> Path:
+    if kernel.manifest is None:
+        return _image([kernel.path], {}, [], ["kernel"])
+    variant = kernel.manifest.variants[kernel.variant]
+    defines = variant.defines | {f"CS_{name.upper()}": value for name, value in kernel.parameters.items()}
+    return _folder_image(kernel, variant.sources or kernel.manifest.sources, defines)
+
+
+def reference_image(kernel: Kernel) -> Path | None:
+    if kernel.manifest is None or kernel.manifest.reference is None:
+        return None
+    return _folder_image(kernel, [kernel.manifest.reference], {})
+
+
+def semantics_library() -> Path:
+    source = codegen.semantics_source(load_instructions())
+
+    def build(folder: Path) -> list[Path]:
+        (folder / "semantics.c").write_text(source)
+        flags = [*SEMANTICS_FLAGS, "-fuse-ld=lld", f"-I{paths.HEADERS}", f"-I{paths.INSTRUCTIONS}"]
+        return _compile(folder / "semantics.c", flags, folder / "semantics.so")
+
+    return cached([_tools(), SEMANTICS_FLAGS, source], build) / "semantics.so"
+
+
+def build_object(
+    source: Path, output: Path, defines: Mapping[str, int] | None = None, include: Sequence[Path] = ()
+) -> list[Path]:
+    """Compiles or assembles one file, with the extensions, and returns the files that it read."""
+    if not source.is_file():
+        raise UsageError(f"{source}: no such file")
+    folders = [source.parent, *include, paths.KERNELS / "_common", paths.HEADERS, _intrinsics()]
+    flags = [f"-I{folder}" for folder in folders] + [f"-D{name}={value}" for name, value in (defines or {}).items()]
+    text = output.with_suffix(".s")
+    if source.suffix == ".c":
+        inputs = _compile(source, [*C_FLAGS, *flags, "-S", "-fno-integrated-as"], text)
+    elif source.suffix == ".S":
+        inputs = _compile(source, [*flags, "-E"], text)
+    elif source.suffix == ".s":
+        # The first line makes the assembler's messages name the user's file.
+        text.write_bytes(b'# 1 "%b"\n%b\n' % (os.fsencode(source), source.read_bytes().removeprefix(codecs.BOM_UTF8)))
+        inputs = [source]
+    else:
+        raise UsageError(f"{source}: a source file ends in .c, .s or .S")
+    try:
+        included = ask_engine("assemble", source=text, object=output, include=folders)
+    except UsageError as error:
+        raise UsageError(f"{source} does not assemble:\n{error}") from None
+    return inputs + [Path(file) for file in included]
+
+
+def _folder_image(kernel: Kernel, sources: Sequence[str], defines: Mapping[str, int]) -> Path:
+    include = [kernel.path]
+    if kernel.manifest and kernel.manifest.generator:
+        include.append(_generated_tables(kernel.path / kernel.manifest.generator))
+    return _image([kernel.path / source for source in sources], defines, include, ["cs_setup", "cs_run"])
+
+
+def _image(sources: Sequence[Path], defines: Mapping[str, int], include: Sequence[Path], entries: list[str]) -> Path:
+    harness = _harness()
+
+    def build(folder: Path) -> list[Path]:
+        inputs, objects = list(sources), []
+        for number, source in enumerate(sources):
+            objects.append(source if source.suffix == ".o" else folder / f"{number}-{source.stem}.o")
+            if source.suffix != ".o":
+                inputs += build_object(source, objects[-1], defines, include)
+        required = [f"-Wl,--defsym=cs_has_{entry}={entry}" for entry in entries]
+        process = run_child(
+            [_clang(), *LINK_FLAGS, *required, harness[0], *objects, *harness[1:], "-o", folder / "image"]
+        )
+        if process.returncode != 0:
+            missing = re.search(r"symbol not found: (\w+)", process.stderr)
+            reason = f"there is no global function `{missing[1]}`" if missing else f"cannot link:\n{process.stderr}"
+            raise UsageError(f"{', '.join(map(str, sources))}: {reason.strip()}")
+        return inputs
+
+    extensions = [instruction.for_engine() for instruction in load_instructions()]
+    recipe = [_tools(), C_FLAGS, LINK_FLAGS, harness, extensions, _intrinsics(), sources, defines, include, entries]
+    return cached(recipe, build) / "image"
+
+
+@functools.cache
+def _harness() -> list[Path]:
+    names = [Path(source).with_suffix(".o").name for source in HARNESS]
+
+    def build(folder: Path) -> list[Path]:
+        flags = [*C_FLAGS, "-c", f"-I{paths.ENGINE_SOURCE}"]
+        pairs = zip(HARNESS, names, strict=True)
+        return [file for source, name in pairs for file in _compile(paths.ENGINE_SOURCE / source, flags, folder / name)]
+
+    folder = cached([_tools(), C_FLAGS, paths.ENGINE_SOURCE, HARNESS], build)
+    return [folder / name for name in names]
+
+
+@functools.cache
+def _intrinsics() -> Path:
+    header = codegen.intrinsics_header(load_instructions())
+
+    def build(folder: Path) -> list[Path]:
+        (folder / "ciphersim").mkdir()
+        (folder / "ciphersim" / "intrinsics.h").write_text(header)
+        return []
+
+    return cached(header, build)
+
+
+def _generated_tables(generator: Path) -> Path:
+    def build(folder: Path) -> list[Path]:
+        process = run_child([sys.executable, "-B", generator])
+        if process.returncode != 0:
+            raise UsageError(f"{generator} failed: {process.stderr.strip().splitlines()[-1:]}")
+        (folder / "tables.h").write_text(process.stdout)
+        return list(generator.parent.glob("*.py"))
+
+    return cached(generator, build)
+
+
+def _compile(source: Path, flags: Sequence[str], output: Path) -> list[Path]:
+    rule = output.with_suffix(".d")
+    process = run_child([_clang(), *flags, "-MMD", "-MF", rule, "-MT", "target", source, "-o", output])
+    if process.returncode != 0:
+        raise UsageError(f"{source} does not compile:\n{process.stderr.strip()}")
+    # Make's quoting is the shell's, apart from $ and quotes.
+    words = shlex.shlex(os.fsdecode(rule.read_bytes()).replace("\\\n", " ").replace("$$", "$"), posix=True)
+    words.whitespace_split, words.quotes, words.commenters = True, "", ""
+    return [Path(word) for word in list(words)[1:]]
+
+
+@functools.cache
+def _clang() -> Path:
+    found = shutil.which("clang-19") or shutil.which("clang")
+    if found is None:
+        raise UsageError("clang is missing: install the packages clang-19 and lld-19")
+    return Path(found)
+
+
+def _tools() -> list[object]:
+    return [(tool, tool.stat().st_size, tool.stat().st_mtime_ns) for tool in (_clang(), engine_path())]
