@@ -33,17 +33,66 @@
 #endif
 .endm
 
-/* Swaps S[i], which is at `here` and in register `x`, with S[j], and leaves x + y in %rdx.
-   The next x is read from `there` before the swap, so that it need not wait to learn j. It is stale when j = i + 1;
-   as S is a permutation, that is just when it equals y. */
-.macro step x, next, here, there
+/* Each variant reads a group's entries in its own way:
+     begin_reads          before the first group
+     read_ahead k, dest   dest = S[i + k], where i is that before the group, for k = 2 to 17 in turn */
+#if CS_SBOX
+
+/* %ebp holds four consecutive indices, one in each byte. */
+.macro pack_indices offset
+        mov     \offset, %ebp
+        shr     $2, %ebp
+        imul    $0x01010101, %ebp, %ebp
+        add     $0x03020100, %ebp
+.endm
+
+.macro begin_reads
         class   sbox
-        mov     \there, %e\next\()x
+        pack_indices %r8d
         class   auto
+.endm
+
+.macro read_ahead k, dest
+        class   sbox
+        .if     \k == 16
+        pack_indices %r9d
+        .elseif \k % 4 == 0
+        add     $0x04040404, %ebp
+        .endif
+        cx.sbox $0, $(\k % 4), $1, %r11, %ebp, \dest
+        class   auto
+.endm
+
+#else
+
+.macro begin_reads
+.endm
+
+.macro read_ahead k, dest
+        class   sbox
+        .if     \k < 16
+        mov     permutation + 4 * \k(%r8), \dest
+        .else
+        mov     permutation + 4 * (\k - 16)(%r9), \dest
+        .endif
+        class   auto
+.endm
+
+#endif
+
+/* Step k of a group, from 1 to 16: swaps S[i], which is in register `x`, with S[j], and leaves x + y in %rdx.
+   The next x is read before the swap, so that it need not wait to learn j. It is stale when j = i + 1; as S is a
+   permutation, that is just when it equals y. */
+.macro step k, x, next
         add     %\x\()l, %cl
         look_up c, %edx
+        read_ahead (\k+1), %e\next\()x
         mov     %e\x\()x, (%r11,%rcx,4)
-        mov     %edx, \here
+        .if     \k < 16
+        mov     %edx, permutation + 4 * \k(%r8)
+        .else
+        mov     %edx, permutation(%r9)
+        .endif
         cmp     %edx, %e\next\()x
         je      .Lstale\@
 .Lfresh\@:
@@ -79,6 +128,7 @@
    even and odd bytes. */
 function encrypt_message
         push    %rbx
+        push    %rbp
         mov     CS_MESSAGE_IN(%rdi), %rsi
         mov     CS_MESSAGE_BYTES(%rdi), %r10
         mov     CS_MESSAGE_OUT(%rdi), %rdi
@@ -95,20 +145,17 @@ function encrypt_message
         cmp     $-16, %r10
         jg      3f
         mov     permutation + 4(%r8), %eax
+        begin_reads
         add     $15, %r10               /* negative while a whole group is left */
         .p2align 4
 2:      lea     64(%r8), %r9d
         and     $1020, %r9d
-        .irp    lane, 0, 1, 2, 3, 4, 5, 6
-        step    a, b, permutation+8*\lane+4(%r8), permutation+8*\lane+8(%r8)
+        .irp    lane, 0, 1, 2, 3, 4, 5, 6, 7
+        step    (2*\lane+1), a, b
         gather  \lane, %xmm0
-        step    b, a, permutation+8*\lane+8(%r8), permutation+8*\lane+12(%r8)
+        step    (2*\lane+2), b, a
         gather  \lane, %xmm1
         .endr
-        step    a, b, permutation+60(%r8), permutation(%r9)
-        gather  7, %xmm0
-        step    b, a, permutation(%r9), permutation+4(%r9)
-        gather  7, %xmm1
         mov     %r9d, %r8d
         movdqu  -15(%rsi,%r10), %xmm2
         psllw   $8, %xmm1
@@ -127,6 +174,7 @@ function encrypt_message
 4:      shr     $2, %r8d
         mov     %r8b, saved_i
         mov     %cl, saved_j
+        pop     %rbp
         pop     %rbx
         ret
 end_function encrypt_message

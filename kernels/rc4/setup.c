@@ -11,10 +11,13 @@ void cs_setup(const cs_call* call) {
   for (uint32_t i = 0; i < 256; ++i) permutation[i] = i;
   uint8_t j = 0;
   uint32_t x = 0;
+  uint8_t key_byte = key[0];
 #pragma clang loop unroll_count(8)
   for (uint64_t i = 0; i < 256; ++i) {
-    uint32_t next = permutation[(i + 1) % 256]; /* read before the swap, as in cipher.S */
-    j += x + key[i & key_mask];
+    j += x + key_byte;
+    /* The next step's operands are read before the swap, as in cipher.S. */
+    uint32_t next = permutation[(i + 1) % 256];
+    key_byte = key[(i + 1) & key_mask];
     const uint32_t y = permutation[j];
     permutation[j] = x;
     permutation[i] = y;
