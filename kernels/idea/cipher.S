@@ -14,16 +14,19 @@
 #else
         /* Shoup's method. The quotient is the high half of word * fraction, exactly, because the fraction's error
            times 65535 is below 1 / 65537. Modulo 65536 the remainder is then product - quotient. */
-        test    %\word\()d, %\word\()d
-        jz      .Lzero\@
         mov     fractions + 4 * (\key), %eax
         mul     %\word\()d
         imul    SUBKEY(\key), %\word\()w
         sub     %dx, %\word\()w
+        jz      .Lzero\@
 .Lmultiplied\@:
         .subsection 1
         class   mult
-.Lzero\@:                               /* 65536 is -1, so the result is 65537 - subkey */
+        /* Either the result is 65536, or the word was. No fraction is a multiple of 2^17, so %eax is zero only in the
+           second case. As 65536 is -1, the result is then 65537 - subkey. */
+.Lzero\@:
+        test    %eax, %eax
+        jnz     .Lmultiplied\@
         inc     %\word\()d
         sub     SUBKEY(\key), %\word\()w
         jmp     .Lmultiplied\@
@@ -32,19 +35,15 @@
         class   auto
 .endm
 
-.macro add_subkeys a, b, c, d, key
-        multiply \a, (\key)
-        add     SUBKEY(\key+1), %\b\()w
-        add     SUBKEY(\key+2), %\c\()w
-        multiply \d, (\key+3)
-.endm
-
-/* One round, without the exchange of b and c. The copies are of b and c, which are ready before a and d. */
+/* One round, without the exchange of b and c. The critical path, which runs through a, comes first in program order. */
 .macro round a, b, c, d, key
-        add_subkeys \a, \b, \c, \d, \key
+        add     SUBKEY(\key+2), %\c\()w
         mov     %\c\()d, %r12d
+        multiply \a, (\key)
+        multiply \d, (\key+3)
         xor     %\a\()d, %r12d
         multiply r12, (\key+4)
+        add     SUBKEY(\key+1), %\b\()w
         mov     %\b\()d, %r13d
         xor     %\d\()d, %r13d
         add     %r12w, %r13w
@@ -62,7 +61,10 @@
         round   r8, r9, r10, r11, \key
         round   r8, r10, r9, r11, (\key+6)
         .endr
-        add_subkeys r8, r10, r9, r11, 48
+        multiply r8, 48
+        add     SUBKEY(49), %r10w
+        add     SUBKEY(50), %r9w
+        multiply r11, 51
 .endm
 
 /* Splits the big-endian block at `from` into four 32-bit registers. Overwrites %rax. */
