@@ -26,7 +26,7 @@
    void encrypt_message(const cs_message* message), for one or more whole blocks; registers as above
 
    The CBC chain is the ten round instructions alone: the next plaintext and the first key are folded into the last
-   key, and taken out of a copy again to give the ciphertext. This reads one block of the room that follows the input. */
+   key, and taken out of a copy again to give the ciphertext. It reads one block past the input. */
 function encrypt_message
         begin_message
         movdqa  (%rsi), %xmm11

@@ -6,7 +6,7 @@
    the order 0, 3, 2, 1, which makes its rounds the same code with other tables.
 
    %eax %ebx %ecx %edx   the columns        %rdi   input        %rsi        scratch
-   %r8d to %r11d         the new columns    %rbp   output       %r12-%r15   with SBOX, T0 to T3 */
+   %r8d to %r11d         the new columns    %rbp   output       %r12-%r15   with SBOX, the tables */
 #include "ciphersim/kernel.inc"
 
 /* In the red zone. */
@@ -18,72 +18,66 @@
 #define SAVED %rbx, %rbp, %r12, %r13, %r14, %r15
 #define RESTORED %r15, %r14, %r13, %r12, %rbp, %rbx
 
-/* sum ^= table[that row of column] */
-.macro look_up number, table, row, column, sum
+/* result = T[row][that row of column]. The table's number is `first` + row. */
+.macro look_up first, row, column, result
         class   sbox
-        cx.sbox $\number, $\row, $0, \table, \column, %esi
+        .if     \row == 0
+        cx.sbox $\first, $0, $0, %r12, \column, \result
+        .elseif \row == 1
+        cx.sbox $(\first + 1), $1, $0, %r13, \column, \result
+        .elseif \row == 2
+        cx.sbox $(\first + 2), $2, $0, %r14, \column, \result
+        .else
+        cx.sbox $(\first + 3), $3, $0, %r15, \column, \result
+        .endif
         class   auto
+.endm
+
+/* Adds what the columns, from number `at` on, give to new column j. They are taken in the order they became ready. */
+.macro gather first, j, sum, at, column, rest:vararg
+        look_up \first, ((\at-\j)&3), \column, %esi
         xor     %esi, \sum
+        .ifnb   \rest
+        gather  \first, \j, \sum, (\at+1), \rest
+        .endif
 .endm
 
-/* Adds one row of the columns c0 to c3 to the sums s0 to s3. */
-.macro add_row number, table, row, c0, c1, c2, c3, s0, s1, s2, s3
-        look_up \number, \table, \row, \c0, \s0
-        look_up \number, \table, \row, \c1, \s1
-        look_up \number, \table, \row, \c2, \s2
-        look_up \number, \table, \row, \c3, \s3
+/* New columns j and j + 1. Their keys share a load, since without table caches SBOX needs the load ports. */
+.macro two_columns number, first, j, c0, c1, c2, c3, even, odd, odd_wide
+        mov     round_keys + 16 * \number + 4 * \j(%rip), \odd_wide
+        look_up \first, \j, \c0, \even
+        xor     \odd, \even
+        shr     $32, \odd_wide
+        gather  \first, \j, \even, 1, \c1, \c2, \c3
+        gather  \first, (\j+1), \odd, 0, \c0, \c1, \c2, \c3
 .endm
 
-/* Starts two sums from the key and row 0. They share a load, since without table caches SBOX needs the load ports. */
-.macro start_pair number, table, key, c0, c1, s0, s1, s1_wide
-        mov     round_keys + \key(%rip), \s1_wide
-        class   sbox
-        cx.sbox $\number, $0, $0, \table, \c0, \s0
-        class   auto
-        xor     \s1, \s0
-        shr     $32, \s1_wide
-        look_up \number, \table, 0, \c1, \s1
+.macro round number, first, c0, c1, c2, c3, n0, n1, n2, n3, n1_wide, n3_wide
+        two_columns \number, \first, 0, \c0, \c1, \c2, \c3, \n0, \n1, \n1_wide
+        two_columns \number, \first, 2, \c0, \c1, \c2, \c3, \n2, \n3, \n3_wide
 .endm
 
-.macro round number, c0, c1, c2, c3, s0, s1, s2, s3, s1_wide, s3_wide
-        start_pair 0, %r12, (16*\number), \c0, \c1, \s0, \s1, \s1_wide
-        start_pair 0, %r12, (16*\number+8), \c2, \c3, \s2, \s3, \s3_wide
-        add_row 1, %r13, 1, \c1, \c2, \c3, \c0, \s0, \s1, \s2, \s3
-        add_row 2, %r14, 2, \c2, \c3, \c0, \c1, \s0, \s1, \s2, \s3
-        add_row 3, %r15, 3, \c3, \c0, \c1, \c2, \s0, \s1, \s2, \s3
-.endm
-
-/* Its tables have numbers of their own, so that T0 to T3 stay cached. They take turns in %r15. */
-.macro last_round tables, c0, c1, c2, c3, s0, s1, s2, s3, s1_wide, s3_wide
-        mov     $\tables, %r15d
-        start_pair 4, %r15, 160, \c0, \c1, \s0, \s1, \s1_wide
-        start_pair 4, %r15, 168, \c2, \c3, \s2, \s3, \s3_wide
-        mov     $\tables + 1024, %r15d
-        add_row 5, %r15, 1, \c1, \c2, \c3, \c0, \s0, \s1, \s2, \s3
-        mov     $\tables + 2048, %r15d
-        add_row 6, %r15, 2, \c2, \c3, \c0, \c1, \s0, \s1, \s2, \s3
-        mov     $\tables + 3072, %r15d
-        add_row 7, %r15, 3, \c3, \c0, \c1, \c2, \s0, \s1, \s2, \s3
-.endm
-
-.macro load_tables tables
+.macro point_to tables
         mov     $\tables, %r12d
         mov     $\tables + 1024, %r13d
         mov     $\tables + 2048, %r14d
+        mov     $\tables + 3072, %r15d
 .endm
 
 /* The two sets of registers swap roles every round. */
 #define THERE %eax, %ebx, %ecx, %edx, %r8d, %r9d, %r10d, %r11d, %r9, %r11
 #define BACK %r8d, %r9d, %r10d, %r11d, %eax, %ebx, %ecx, %edx, %rbx, %rdx
 
+/* The last round's tables have numbers of their own, so that T0 to T3 stay cached. */
 .macro rounds tables, last_tables
-        mov     $\tables + 3072, %r15d
-        round   1, THERE
+        point_to \tables
+        round   1, 0, THERE
         .irp    number, 2, 4, 6, 8
-        round   \number, BACK
-        round   (\number+1), THERE
+        round   \number, 0, BACK
+        round   (\number+1), 0, THERE
         .endr
-        last_round \last_tables, BACK
+        point_to \last_tables
+        round   10, 4, BACK
 .endm
 
 #else
@@ -99,13 +93,12 @@
         class   auto
 .endm
 
-/* Rows 0 to 2 of column %e?x go to three sums. Row 3 is left in %?h. */
-.macro spread tables, name, sum0, sum1, sum2
-        look_up \tables, 0, %\name\()l, \sum0
-        look_up \tables, 1, %\name\()h, \sum1
+/* Adds row 1 of column %e?x to a sum, and moves rows 2 and 3 down. */
+.macro look_up_and_shift tables, name, sum
+        look_up \tables, 1, %\name\()h, \sum
         class   sbox
         shr     $16, %e\name\()x
-        look_up \tables, 2, %\name\()l, \sum2
+        class   auto
 .endm
 
 /* column = sum ^ T3[index]. Ending in this register saves a move: only these four have a second byte with a name. */
@@ -121,10 +114,18 @@
         mov     round_keys + 16 * \number + 4(%rip), %r9d
         mov     round_keys + 16 * \number + 8(%rip), %r10d
         mov     round_keys + 16 * \number + 12(%rip), %r11d
-        spread  \tables, a, %r8d, %r11d, %r10d
-        spread  \tables, d, %r11d, %r10d, %r9d
-        spread  \tables, c, %r10d, %r9d, %r8d
-        spread  \tables, b, %r9d, %r8d, %r11d
+        look_up \tables, 0, %al, %r8d
+        look_up \tables, 0, %dl, %r11d
+        look_up \tables, 0, %cl, %r10d
+        look_up \tables, 0, %bl, %r9d
+        look_up_and_shift \tables, a, %r11d
+        look_up_and_shift \tables, d, %r10d
+        look_up_and_shift \tables, c, %r9d
+        look_up_and_shift \tables, b, %r8d
+        look_up \tables, 2, %al, %r10d
+        look_up \tables, 2, %dl, %r9d
+        look_up \tables, 2, %cl, %r8d
+        look_up \tables, 2, %bl, %r11d
         class   sbox
         movzbl  %ah, %esi
         shr     $8, %edx
@@ -134,9 +135,6 @@
         finish  \tables, %rcx, %r11d, %edx
         finish  \tables, %rbx, %r10d, %ecx
         finish  \tables, %rsi, %r9d, %ebx
-.endm
-
-.macro load_tables tables
 .endm
 
 .macro rounds tables, last_tables
@@ -149,7 +147,7 @@
 #endif
 
 /* Leaves the nonce's address in %rsi. */
-.macro begin_message tables
+.macro begin_message
         .irp    register, SAVED
         push    \register
         .endr
@@ -159,7 +157,6 @@
         mov     CS_MESSAGE_IN(%rdi), %rdi
         add     %rdi, %rax
         mov     %rax, INPUT_END
-        load_tables \tables
 .endm
 
 .macro next_block loop
@@ -192,7 +189,7 @@
 /* out[i] = E(in[i] ^ out[i - 1]), where out[-1] is the nonce
    void encrypt_message(const cs_message* message), for one or more whole blocks; registers as above */
 function encrypt_message
-        begin_message encrypt_tables
+        begin_message
         mov     (%rsi), %eax
         mov     4(%rsi), %ebx
         mov     8(%rsi), %ecx
@@ -208,7 +205,7 @@ end_function encrypt_message
 /* out[i] = D(in[i]) ^ in[i - 1], where in[-1] is the nonce
    void decrypt_message(const cs_message* message), for one or more whole blocks; registers as above */
 function decrypt_message
-        begin_message decrypt_tables
+        begin_message
         mov     %rsi, PREVIOUS_BLOCK
         .p2align 4
 1:      mov     (%rdi), %eax

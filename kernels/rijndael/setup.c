@@ -13,12 +13,12 @@ _Alignas(1024) const uint32_t decrypt_last_tables[4][256] = DECRYPT_LAST_TABLES;
 /* In the order of use. For decryption, the columns of each key are in the order 0, 3, 2, 1. */
 _Alignas(64) uint32_t round_keys[ROUNDS + 1][4];
 
-static const uint8_t sbox[256] = SBOX;
+_Alignas(64) static const uint8_t sbox[256] = SBOX;
 
-/* SubWord(RotWord(word)) */
+/* SubWord(RotWord(word)). The byte table takes far fewer cache lines than the word tables would. */
 static inline uint32_t substitute_rotated(uint32_t word) {
-  return encrypt_last_tables[3][word & 255] ^ encrypt_last_tables[0][(word >> 8) & 255] ^
-         encrypt_last_tables[1][(word >> 16) & 255] ^ encrypt_last_tables[2][word >> 24];
+  return ((uint32_t)sbox[word & 255] << 24) | sbox[(word >> 8) & 255] | ((uint32_t)sbox[(word >> 16) & 255] << 8) |
+         ((uint32_t)sbox[word >> 24] << 16);
 }
 
 /* InvMixColumns. The S-box cancels the inverse one that is built into the tables. */
