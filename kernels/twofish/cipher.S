@@ -6,9 +6,9 @@
    The new word that ends in an XOR is ready a cycle before the one that ends in a rotate, so they are called `early`
    and `late` here. The keys are added to g(early) while g(late) is still on its way.
 
-   Between blocks:  %ebx  early (b, or a when decrypting)    %r9d  the old early word (d, or c)
-                    %eax  late (a, or b)                     %r8d  the old late word (c, or d)
-   %ecx  g(early)    %r10d  g(late)    %rdi  input    %rbp  output    %r12-%r15  with SBOX, the tables
+   At the first round:  %ebx  early (b, or a when decrypting)    %edx  the old early word (d, or c)
+                        %eax  late (a, or b)                     %ecx  the old late word (c, or d)
+   %r8d  g(early)    %r9d  g(late)    %rdi  input    %rbp  output    %r12-%r15  with SBOX, the tables
    The others are scratch. */
 #include "ciphersim/kernel.inc"
 #include "rotate.inc"
@@ -23,41 +23,44 @@
 .macro mix decrypts, number, f_early, f_late
         .if     \decrypts
         mov     KEY(38 - 2 * \number), \f_early
-        add     %ecx, \f_early
-        add     KEY(39 - 2 * \number), %ecx
-        add     %r10d, \f_early
-        lea     (%rcx, %r10, 2), \f_late
+        add     %r8d, \f_early
+        add     KEY(39 - 2 * \number), %r8d
+        add     %r9d, \f_early
+        lea     (%r8, %r9, 2), \f_late
         .else
         mov     KEY(9 + 2 * \number), %esi
-        lea     (%rsi, %rcx, 2), \f_early
-        add     KEY(8 + 2 * \number), %ecx
-        add     %r10d, \f_early
-        lea     (%rcx, %r10), \f_late
+        lea     (%rsi, %r8, 2), \f_early
+        add     KEY(8 + 2 * \number), %r8d
+        add     %r9d, \f_early
+        lea     (%r8, %r9), \f_late
         .endif
 .endm
 
-/* f ^= old <<< 1; `old` is overwritten */
-.macro finish_early old, f
+/* word = (word <<< 1) ^ other, or with ROLX, other ^= word <<< 1. `word` arrives rotated by `twist`. */
+.macro finish_early twist, other, word
 #if CS_ROLX
         class   rotate
-        cx.rolx $1, \old, \f
+        cx.rolx $(1 + \twist), \word, \other
         class   auto
 #else
-        rotate_left 1, \old, %esi
-        xor     \old, \f
+        rotate_left (1+\twist), \word
+        xor     \other, \word
 #endif
 .endm
 
-/* word = (word ^ other) >>> 1. With RORX, only one instruction waits for `other`. */
-.macro finish_late other, word
+/* word = (word ^ other) >>> 1. `word` arrives rotated by `twist`. With RORX, one instruction waits for `other`. */
+.macro finish_late twist, other, word
 #if CS_RORX
-        rotate_right 1, \word, %esi
+        rotate_right (1+\twist), \word
         class   rotate
         cx.rorx $1, \other, \word
         class   auto
 #else
+        .if     \twist
+        untwist \word
+        .endif
         xor     \other, \word
-        rotate_right 1, \word, %esi
+        rotate_right 1, \word
 #endif
 .endm
 
@@ -81,69 +84,124 @@
         xor     \spare, \result
 .endm
 
-/* The new late word replaces the old one. */
-.macro round decrypts, number, early, late, old_early, old_late, new_early
-        g       (1-\decrypts), \early, %ecx, \new_early
-        g       \decrypts, \late, %r10d, \new_early
-        mix     \decrypts, \number, \new_early, %ecx
-        finish_early \old_early, \new_early
-        finish_late %ecx, \old_late
+.macro round decrypts, number, early, late, old_early, old_late, f_early
+        g       (1-\decrypts), \early, %r8d, \f_early
+        g       \decrypts, \late, %r9d, \f_early
+        mix     \decrypts, \number, \f_early, %r8d
+        finish_early 0, \f_early, \old_early
+        finish_late 0, %r8d, \old_late
 .endm
 
 .macro rounds decrypts
+#if CS_ROLX
+        /* Each new early word is in its round's f_early. */
         .irp    number, 0, 4, 8, 12
-        round   \decrypts, \number, %ebx, %eax, %r9d, %r8d, %edx
-        round   \decrypts, (\number+1), %edx, %r8d, %ebx, %eax, %r11d
-        round   \decrypts, (\number+2), %r11d, %eax, %edx, %r8d, %r9d
-        round   \decrypts, (\number+3), %r9d, %r8d, %r11d, %eax, %ebx
+        round   \decrypts, \number, %ebx, %eax, %edx, %ecx, %r10d
+        round   \decrypts, (\number+1), %r10d, %ecx, %ebx, %eax, %r11d
+        round   \decrypts, (\number+2), %r11d, %eax, %r10d, %ecx, %edx
+        round   \decrypts, (\number+3), %edx, %ecx, %r11d, %eax, %ebx
         .endr
+#else
+        .irp    number, 0, 2, 4, 6, 8, 10, 12, 14
+        round   \decrypts, \number, %ebx, %eax, %edx, %ecx, %r10d
+        round   \decrypts, (\number+1), %edx, %ecx, %ebx, %eax, %r10d
+        .endr
+#endif
 .endm
 
 #else
 
-#define SAVED %rbx, %rbp, %r12
-#define RESTORED %r12, %rbp, %rbx
+#define SAVED %rbx, %rbp
+#define RESTORED %rbp, %rbx
 
-/* result = g(%e?x <<< 8 * turn). The word moves to `copy`. */
-.macro g turn, name, result, copy
+/* Bytes 0 and 1 of %e?x start result = g(%e?x <<< 8 * turn), and bytes 2 and 3 take their place.
+   That leaves the word rotated by 16 until its next use. Without rotates it moves to `copy` instead. */
+.macro g_low turn, name, result, copy
         class   sbox
-        movzbl  %\name\()l, %esi
-        movzbl  %\name\()h, %edx
+        movzbl  %\name\()l, \result\()d
+        movzbl  %\name\()h, %esi
+#if NOROT
         mov     %e\name\()x, \copy
         shr     $16, %e\name\()x
-        mov     g_tables + 1024 * \turn(, %rsi, 4), \result
-        xor     g_tables + 1024 * (\turn + 1)(, %rdx, 4), \result
-        movzbl  %\name\()l, %esi
-        shr     $8, %e\name\()x
-        xor     g_tables + 1024 * (\turn + 2)(, %rsi, 4), \result
-        xor     g_tables + 1024 * ((\turn + 3) & 3)(, %r\name\()x, 4), \result
+#else
+        rol     $16, %e\name\()x
+#endif
+        mov     g_tables + 1024 * \turn(, \result, 4), \result\()d
+        xor     g_tables + 1024 * (\turn + 1)(, %rsi, 4), \result\()d
         class   auto
 .endm
 
-/* The new words are built in %ebx and %eax, whose second bytes have names. */
+.macro g_high turn, name, result
+        class   sbox
+        movzbl  %\name\()l, %esi
+        xor     g_tables + 1024 * (\turn + 2)(, %rsi, 4), \result\()d
+        movzbl  %\name\()h, %esi
+        xor     g_tables + 1024 * ((\turn + 3) & 3)(, %rsi, 4), \result\()d
+        class   auto
+.endm
+
+.macro g_of_both decrypts, early, late, early_copy, late_copy
+        g_low   (1-\decrypts), \early, %r8, \early_copy
+        g_low   \decrypts, \late, %r9, \late_copy
+        g_high  (1-\decrypts), \early, %r8
+        g_high  \decrypts, \late, %r9
+.endm
+
+#if NOROT
+
+/* The new words are built in %ebx and %eax. */
 .macro round decrypts, number, old_early, old_late, early_copy, late_copy
-        g       (1-\decrypts), b, %ecx, \early_copy
-        g       \decrypts, a, %r10d, \late_copy
-#if CS_RORX
-        mov     \old_late, %eax
-        mix     \decrypts, \number, %ebx, %ecx
-        finish_early \old_early, %ebx
-        finish_late %ecx, %eax
-#else
+        g_of_both \decrypts, b, a, \early_copy, \late_copy
         mix     \decrypts, \number, %ebx, %eax
-        finish_early \old_early, %ebx
-        finish_late \old_late, %eax
-#endif
+        rotate_left 1, \old_early, %esi
+        xor     \old_early, %ebx
+        xor     \old_late, %eax
+        rotate_right 1, %eax, %esi
 .endm
 
 .macro rounds decrypts
         .irp    number, 0, 2, 4, 6, 8, 10, 12, 14
-        round   \decrypts, \number, %r9d, %r8d, %r11d, %r12d
-        round   \decrypts, (\number+1), %r11d, %r12d, %r9d, %r8d
+        round   \decrypts, \number, %edx, %ecx, %r10d, %r11d
+        round   \decrypts, (\number+1), %r10d, %r11d, %edx, %ecx
         .endr
 .endm
 
+#else
+
+/* Undoes the rotate of g_low, so it counts as part of the look-ups. */
+.macro untwist word
+        class   sbox
+        rol     $16, \word
+        class   auto
+.endm
+
+/* The new words replace the old ones, because only these four registers have a second byte with a name. */
+.macro round decrypts, number, twist, early, late, old_early, old_late
+        g_of_both \decrypts, \early, \late
+#if CS_ROLX
+        mov     \old_early, %r10d
+        mix     \decrypts, \number, \old_early, %r8d
+        finish_early \twist, \old_early, %r10d
+#else
+        mix     \decrypts, \number, %r10d, %r8d
+        finish_early \twist, %r10d, \old_early
 #endif
+        finish_late \twist, %r8d, \old_late
+.endm
+
+.macro rounds decrypts
+        round   \decrypts, 0, 0, b, a, %edx, %ecx
+        .irp    number, 1, 3, 5, 7, 9, 11, 13
+        round   \decrypts, \number, 16, d, c, %ebx, %eax
+        round   \decrypts, (\number+1), 16, b, a, %edx, %ecx
+        .endr
+        round   \decrypts, 15, 16, d, c, %ebx, %eax
+        untwist %edx
+        untwist %ecx
+.endm
+
+#endif /* NOROT */
+#endif /* CS_SBOX */
 
 /* Leaves the nonce's address in %rsi. */
 .macro begin_message
@@ -201,21 +259,21 @@
 
 /* out[i] = E(in[i] ^ out[i - 1]), where out[-1] is the nonce
    void encrypt_message(const cs_message* message), for one or more whole blocks; registers as above
-   The ciphertext passes to the next block in %ecx, %edx, %r10d and %r11d. */
+   The ciphertext passes to the next block in %r8d, %r9d, %r10d and %r11d. */
 function encrypt_message
         begin_message
-        mov     (%rsi), %ecx
-        mov     4(%rsi), %edx
+        mov     (%rsi), %r8d
+        mov     4(%rsi), %r9d
         mov     8(%rsi), %r10d
         mov     12(%rsi), %r11d
         .p2align 4
-1:      load_plaintext 1, %edx, %ebx
-        load_plaintext 0, %ecx, %eax
-        load_plaintext 3, %r11d, %r9d
-        load_plaintext 2, %r10d, %r8d
+1:      load_plaintext 1, %r9d, %ebx
+        load_plaintext 0, %r8d, %eax
+        load_plaintext 3, %r11d, %edx
+        load_plaintext 2, %r10d, %ecx
         rounds  0
-        store_ciphertext 1, %r9d, %edx
-        store_ciphertext 0, %r8d, %ecx
+        store_ciphertext 1, %edx, %r9d
+        store_ciphertext 0, %ecx, %r8d
         store_ciphertext 3, %ebx, %r11d
         store_ciphertext 2, %eax, %r10d
         next_block 1b
@@ -229,13 +287,13 @@ function decrypt_message
         .p2align 4
 1:      load_word 0, 4, %ebx
         load_word 1, 4, %eax
-        load_word 2, 4, %r9d
-        load_word 3, 4, %r8d
+        load_word 2, 4, %edx
+        load_word 3, 4, %ecx
         rounds  1
         mov     PREVIOUS_BLOCK, %rsi
         mov     %rdi, PREVIOUS_BLOCK
-        store_plaintext 0, %r9d
-        store_plaintext 1, %r8d
+        store_plaintext 0, %edx
+        store_plaintext 1, %ecx
         store_plaintext 2, %ebx
         store_plaintext 3, %eax
         next_block 1b
