@@ -1,4 +1,4 @@
-"""Builds the engine. `scons build/timing-tests` builds the timing model's unit tests."""
+"""Builds the engine; and on request build/timing-tests, build/peers and build/compile_commands.json."""
 
 import os
 import shutil
@@ -24,12 +24,17 @@ env = Environment(
     LINKFLAGS=["-pie"],
     LIBPATH=llvm("--libdir"),
 )
+env.Tool("compilation_db")
+env.CompilationDatabase("build/compile_commands.json")
 env.SConsignFile("build/signatures")
 VariantDir("build/objects", ".", duplicate=False)
 
-timing = env.Object(Glob("build/objects/engine/timing/*.cc"))
+timing = env.Object(Glob("build/objects/engine/timing/*.cc"), CXXFLAGS=[*env["CXXFLAGS"], "-O3"])
 rest = [Glob(f"build/objects/engine/{pattern}") for pattern in ("*.cc", "decode/*.cc", "trace/*.cc")]
 libraries = [flag.removeprefix("-l") for flag in llvm("--link-shared", "--libs")]
 Default(env.Program("build/ciphersim-engine", timing + rest, LIBS=libraries, RPATH=llvm("--libdir")))
 
 env.Program("build/timing-tests", timing + Glob("build/objects/tests/timing/*.cc"), LIBS=["gtest", "gtest_main"])
+
+peers = ["benchmarks/peers.cc", "engine/native/timer.c", "engine/native/invoke.S"]
+env.Program("build/peers", [f"build/objects/{source}" for source in peers], LIBS=["crypto++", "crypto"], CFLAGS=["-O2"])

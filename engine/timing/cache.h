@@ -18,8 +18,16 @@ class Cache {
     uint32_t number = UINT32_MAX;
     bool dirty = false;
     bool prefetched = false;  // and not yet used
+    Cycle requested = 0;
     Cycle arrival = 0;
     uint64_t last_use = 0;
+
+    // A younger access that comes before the one that missed would have made the request itself.
+    [[nodiscard]] Cycle usable_from(Cycle cycle) const {
+      if (cycle >= arrival) [[likely]]
+        return cycle;
+      return arrival - std::max(requested - cycle, Cycle{0});
+    }
   };
 
   explicit Cache(const CacheShape& shape)
@@ -53,8 +61,8 @@ class Cache {
     return *std::ranges::min_element(set_of(number_of(address)), {}, &Line::last_use);
   }
 
-  void fill(Line& line, uint32_t address, Cycle arrival) {
-    line = {.number = number_of(address), .arrival = arrival, .last_use = ++uses_};
+  void fill(Line& line, uint32_t address, Cycle requested, Cycle arrival) {
+    line = {.number = number_of(address), .requested = requested, .arrival = arrival, .last_use = ++uses_};
   }
 
  private:

@@ -51,9 +51,11 @@ class IssueTable {
     if (claim.own.slots == 0 && ready + kQuickTries < end_) [[likely]] {
       for (Cycle cycle = ready; cycle < ready + kQuickTries; ++cycle) {
         int* used = row(cycle);
-        if (used[0] < issue_width_ && used[claim.shared.pool] + claim.shared.slots <= claim.shared.capacity) {
-          ++used[0];
-          used[claim.shared.pool] += claim.shared.slots;
+        const int issued = used[0] + 1;
+        const int slots = used[claim.shared.pool] + claim.shared.slots;
+        if (((issue_width_ - issued) | (claim.shared.capacity - slots)) >= 0) {  // both fit, in one branch
+          used[claim.shared.pool] = slots;
+          used[0] = issued;
           return cycle;
         }
       }

@@ -16,14 +16,14 @@ MemorySystem::MemorySystem(const MemoryShape& shape, Statistics& statistics)
 Cycle MemorySystem::tlb_miss(Cache& tlb, uint32_t address, Cycle cycle) {
   ++statistics_.tlb_misses;
   const Cycle arrival = cycle + shape_.tlb_miss_cycles;
-  tlb.fill(tlb.victim_for(address), address, arrival);
+  tlb.fill(tlb.victim_for(address), address, cycle, arrival);
   return arrival;
 }
 
 Cycle MemorySystem::fetch_miss(uint32_t address, Cycle cycle) {
   ++statistics_.l1i_misses;
   const Cycle arrival = read_l2(address, cycle);
-  l1i_.fill(l1i_.victim_for(address), address, arrival);
+  l1i_.fill(l1i_.victim_for(address), address, cycle, arrival);
   return arrival;
 }
 
@@ -37,7 +37,7 @@ MemorySystem::Request MemorySystem::first_use(uint32_t address, Cycle cycle, boo
   Cache::Line& line = *l1d_.find(address);
   line.prefetched = false;
   line.dirty = writes;
-  request.arrival = std::max(cycle, line.arrival);
+  request.arrival = line.usable_from(cycle);
 
   const uint32_t next = address + l1d_.line_bytes();
   if (shape_.next_line_prefetch && l1d_.find(next) == nullptr) {
@@ -61,18 +61,18 @@ MemorySystem::Request MemorySystem::fill_data(uint32_t address, Cycle cycle) {
       use_bus(arrival);
     }
   }
-  l1d_.fill(line, address, arrival);
+  l1d_.fill(line, address, cycle, arrival);
   return {accepted, arrival};
 }
 
 Cycle MemorySystem::read_l2(uint32_t address, Cycle cycle) {
   cycle += shape_.l2_cycles;
-  if (const Cache::Line* line = l2_.find(address)) return std::max(cycle, line->arrival);
+  if (const Cache::Line* line = l2_.find(address)) return line->usable_from(cycle);
   ++statistics_.l2_misses;
   const Cycle arrival = use_bus(cycle) + shape_.memory_cycles;
   Cache::Line& line = l2_.victim_for(address);
   if (line.dirty) use_bus(cycle);
-  l2_.fill(line, address, arrival);
+  l2_.fill(line, address, cycle, arrival);
   return arrival;
 }
 

@@ -22,14 +22,14 @@ class MemorySystem {
     now_ = cycle;
     cycle = translate(instruction_tlb_, address, cycle);
     const Cache::Line* line = l1i_.find(address);
-    return line != nullptr ? std::max(cycle, line->arrival) : fetch_miss(address, cycle);
+    return line != nullptr ? line->usable_from(cycle) : fetch_miss(address, cycle);
   }
 
   Cycle translate_data(uint32_t address, Cycle cycle) {
     return shape_.perfect ? cycle : translate(data_tlb_, address, cycle);
   }
 
-  Cycle read(uint32_t address, uint32_t bytes, Cycle cycle) {
+  [[gnu::always_inline]] Cycle read(uint32_t address, uint32_t bytes, Cycle cycle) {
     if (shape_.perfect) return cycle;
     const Cycle first = read_line(address, cycle);
     return crosses_line(address, bytes) ? std::max(first, read_line(address + bytes - 1, cycle)) : first;
@@ -49,14 +49,14 @@ class MemorySystem {
 
   Cycle translate(Cache& tlb, uint32_t address, Cycle cycle) {
     const Cache::Line* entry = tlb.find(address);
-    return entry != nullptr ? std::max(cycle, entry->arrival) : tlb_miss(tlb, address, cycle);
+    return entry != nullptr ? entry->usable_from(cycle) : tlb_miss(tlb, address, cycle);
   }
 
-  Cycle read_line(uint32_t address, Cycle cycle) {
+  [[gnu::always_inline]] Cycle read_line(uint32_t address, Cycle cycle) {
     cycle = translate(data_tlb_, address, cycle);
     const Cache::Line* line = l1d_.find(address);
     if (line != nullptr && !line->prefetched) [[likely]]
-      return std::max(cycle, line->arrival);
+      return line->usable_from(cycle);
     return first_use(address, cycle, false).arrival;
   }
 

@@ -109,7 +109,7 @@ void Thread::step(const Block& block, const uint32_t* record, uint32_t next) {
   if (block.branch != Branch::none) follow_branch(block, next, done);
 }
 
-inline Cycle Thread::load(const BoundOp& op, uint32_t address, Cycle ready, Cycle dispatched) {
+[[gnu::always_inline]] inline Cycle Thread::load(const BoundOp& op, uint32_t address, Cycle ready, Cycle dispatched) {
   ready = later(ready, store_addresses_known_);
   if (!stores_.may_overlap(address, op.bytes, dispatched)) [[likely]] {
     return core_.memory.read(address, op.bytes, core_.issue.book(*op.claim, ready, dispatched)) + op.latency_cycles;

@@ -1,0 +1,99 @@
+// The caches, TLBs, prefetcher and bus, on a machine small enough to follow by hand.
+#include "timing/memory_system.h"
+
+#include <gtest/gtest.h>
+
+namespace ciphersim::timing {
+namespace {
+
+constexpr Cycle kL2 = 10, kMemory = 100;
+constexpr uint32_t kSameSet = 64;  // the first level has two sets of two 32-byte lines
+
+MemoryShape tiny() {
+  return {.perfect = false,
+          .l2_cycles = kL2,
+          .memory_cycles = kMemory,
+          .l1i = {4, 2, 32},
+          .l1d = {4, 2, 32},
+          .l2 = {64, 4, 32},
+          .tlb = {2, 2, 4096}};
+}
+
+class MemoryTest : public testing::Test {
+ protected:
+  MemorySystem build(const MemoryShape& shape) { return {shape, statistics}; }
+  Statistics statistics;
+};
+
+TEST_F(MemoryTest, MissesCostEachLevelAndALaterReadWaitsForTheSameFill) {
+  MemorySystem memory = build(tiny());
+  EXPECT_EQ(memory.read(0, 4, 1000), 1000 + kL2 + kMemory);
+  EXPECT_EQ(memory.read(28, 4, 1001), 1000 + kL2 + kMemory);
+  EXPECT_EQ(memory.read(8, 4, 2000), 2000);
+  EXPECT_EQ(statistics.l1d_misses, 1U);
+}
+
+TEST_F(MemoryTest, AYoungerReadThatComesFirstDoesNotWaitForTheOlderOnesMiss) {
+  MemorySystem memory = build(tiny());
+  memory.read(0, 4, 1000);
+  EXPECT_EQ(memory.read(4, 4, 300), 300 + kL2 + kMemory);
+}
+
+TEST_F(MemoryTest, TheLeastRecentlyUsedLineLeavesAndComesBackFromTheSecondLevel) {
+  MemorySystem memory = build(tiny());
+  for (const uint32_t address : {0U, kSameSet, 0U, 2 * kSameSet}) memory.read(address, 4, 0);
+  EXPECT_EQ(memory.read(0, 4, 1000), 1000);
+  EXPECT_EQ(memory.read(kSameSet, 4, 1000), 1000 + kL2);
+}
+
+TEST_F(MemoryTest, AnAccessAcrossTwoLinesNeedsBoth) {
+  MemorySystem memory = build(tiny());
+  memory.read(0, 4, 0);
+  EXPECT_EQ(memory.read(30, 4, 1000), 1000 + kL2 + kMemory);
+}
+
+TEST_F(MemoryTest, ThePrefetcherStaysOneLineAheadOfAStream) {
+  MemoryShape shape = tiny();
+  shape.next_line_prefetch = true;
+  MemorySystem memory = build(shape);
+  memory.read(0, 4, 0);
+  for (uint32_t line = 1; line < 10; ++line) EXPECT_EQ(memory.read(32 * line, 4, Cycle{1000} * line), 1000 * line);
+  EXPECT_EQ(statistics.l1d_misses, 1U);
+}
+
+TEST_F(MemoryTest, MissesQueueForMissRegisters) {
+  MemoryShape shape = tiny();
+  shape.outstanding_misses = 2;
+  MemorySystem memory = build(shape);
+  EXPECT_EQ(memory.read(0, 4, 0), kL2 + kMemory);
+  EXPECT_EQ(memory.write(32, 4, 0), 0);
+  EXPECT_EQ(memory.read(64, 4, 0), 2 * (kL2 + kMemory));
+}
+
+TEST_F(MemoryTest, LinesTakeTurnsOnTheBusInOrderOfTime) {
+  MemoryShape shape = tiny();
+  shape.bus_cycles = 7;
+  MemorySystem memory = build(shape);
+  EXPECT_EQ(memory.read(0, 4, 500), 500 + kL2 + kMemory);
+  EXPECT_EQ(memory.read(32, 4, 500), 507 + kL2 + kMemory);
+  EXPECT_EQ(memory.read(64, 4, 20), 20 + kL2 + kMemory);
+}
+
+TEST_F(MemoryTest, ATlbMissComesBeforeTheCacheAccess) {
+  MemoryShape shape = tiny();
+  shape.tlb_miss_cycles = 30;
+  MemorySystem memory = build(shape);
+  EXPECT_EQ(memory.read(0, 4, 0), 30 + kL2 + kMemory);
+  for (const uint32_t page : {1, 2}) memory.read((4096 * page) + 32, 4, 0);
+  EXPECT_EQ(memory.read(0, 4, 1000), 1030);
+}
+
+TEST_F(MemoryTest, InstructionsShareOnlyTheSecondLevel) {
+  MemorySystem memory = build(tiny());
+  memory.read(0, 4, 0);
+  EXPECT_EQ(memory.fetch(0, 1000), 1000 + kL2);
+  EXPECT_EQ(memory.fetch(0, 2000), 2000);
+}
+
+}  // namespace
+}  // namespace ciphersim::timing

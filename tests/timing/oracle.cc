@@ -1,0 +1,158 @@
+#include "oracle.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <set>
+
+namespace ciphersim::timing {
+
+namespace {
+
+constexpr Cycle kNever = Cycle{1} << 50;
+
+struct Entry {
+  const MicroOp* op = nullptr;
+  uint32_t address = 0;
+  bool taken = false;
+  bool mispredicted = false;
+  std::array<const Entry*, 4> producers{};
+  Cycle fetched = kNever, dispatched = kNever, issued = kNever, done = kNever, retired = kNever;
+
+  [[nodiscard]] bool is_memory() const { return op->role == Role::load || op->role == Role::store; }
+  [[nodiscard]] Cycle ready(size_t source) const { return producers[source] != nullptr ? producers[source]->done : 0; }
+  [[nodiscard]] bool writes(uint32_t byte) const { return op->role == Role::store && byte - address < op->bytes; }
+};
+
+class Oracle {
+ public:
+  Oracle(const Machine& machine, const Program& program) : machine_(machine), core_(machine.core) {
+    BranchPredictor predictor(machine.branch);
+    std::map<uint8_t, const Entry*> last_writer;
+    for (const auto& [block, record, next] : program.executions) {
+      for (const MicroOp& op : block->micro_ops) {
+        Entry& entry = entries_.emplace_back();
+        entry.op = &op;
+        entry.address = record[op.trace_word];
+        for (size_t at = 0; at < op.sources.size(); ++at) entry.producers[at] = last_writer[op.sources[at]];
+        for (const uint8_t result : op.results) last_writer[result] = &entry;
+      }
+      if (block->branch == Branch::none) continue;
+      entries_.back().taken = next != block->end_address;
+      entries_.back().mispredicted = !predictor.predicts(*block, next);
+    }
+  }
+
+  Cycle run() {
+    for (now_ = 1; retired_ < entries_.size(); ++now_) {
+      retire();
+      issue();
+      dispatch();
+      fetch();
+    }
+    return entries_.back().retired - 1;
+  }
+
+ private:
+  template <typename Test>
+  [[nodiscard]] int in_window(Test test) const {
+    int count = 0;
+    for (size_t at = retired_; at < dispatched_; ++at) count += test(entries_[at]) ? 1 : 0;
+    return count;
+  }
+
+  void retire() {
+    for (int slot = 0; slot < core_.retire_width && retired_ < dispatched_; ++slot) {
+      if (entries_[retired_].done > now_) return;
+      entries_[retired_++].retired = now_;
+    }
+  }
+
+  void issue() {
+    int issued = 0;
+    std::map<std::string, int> used;
+    for (size_t at = retired_; at < dispatched_ && issued < core_.issue_width; ++at) {
+      Entry& entry = entries_[at];
+      if (entry.issued != kNever || std::max({entry.ready(0), entry.ready(1), entry.ready(2), entry.ready(3)}) > now_)
+        continue;
+      const OperationTiming& timing = machine_.operations.at(entry.op->operation);
+      if (used[timing.unit] + timing.unit_slots > machine_.units.at(timing.unit)) continue;
+      std::vector<Cycle>& busy_until = busy_until_[entry.op->operation];
+      std::erase_if(busy_until, [this](Cycle until) { return until <= now_; });
+      if (std::ssize(busy_until) >= timing.own_units) continue;
+      const Cycle done =
+          entry.op->role == Role::load ? load_done(at, timing.latency_cycles) : now_ + timing.latency_cycles;
+      if (done == kNever) continue;
+      entry.issued = now_;
+      entry.done = done;
+      ++issued;
+      used[timing.unit] += timing.unit_slots;
+      busy_until.push_back(now_ + timing.busy_cycles);
+    }
+  }
+
+  // When the load would complete if it issued now; kNever if it cannot.
+  [[nodiscard]] Cycle load_done(size_t position, int latency) const {
+    const MemoryShape& memory = machine_.memory;
+    for (size_t at = retired_; at < position && !memory.perfect_disambiguation; ++at) {
+      const Entry& store = entries_[at];
+      const Cycle address_known = std::max({store.ready(0), store.ready(1), store.dispatched + 1}) + 1;
+      if (store.op->role == Role::store && address_known > now_) return kNever;
+    }
+
+    const Entry& load = entries_[position];
+    std::multiset<size_t> suppliers;  // for each byte, its last store, if that was in flight with the load
+    for (uint32_t byte = load.address; byte < load.address + load.op->bytes; ++byte) {
+      for (size_t at = position; at-- > 0 && entries_[at].retired > load.dispatched;) {
+        if (!entries_[at].writes(byte)) continue;
+        suppliers.insert(at);
+        break;
+      }
+    }
+    if (suppliers.empty()) return now_ + latency;
+    const Entry& youngest = entries_[*suppliers.rbegin()];
+    if (suppliers.count(*suppliers.rbegin()) != load.op->bytes && !memory.partial_forwarding) {
+      return youngest.retired <= now_ ? now_ + latency : kNever;
+    }
+    Cycle data_ready = 0;
+    for (const size_t at : suppliers) data_ready = std::max(data_ready, entries_[at].done);
+    if (data_ready > now_) return kNever;
+    if (youngest.retired < now_) return now_ + latency;
+    return std::max(now_ + std::min(latency, memory.forward_cycles), data_ready + memory.forward_cycles);
+  }
+
+  void dispatch() {
+    for (int slot = 0; slot < core_.dispatch_width && dispatched_ < fetched_; ++slot) {
+      Entry& entry = entries_[dispatched_];
+      if (in_window([](const Entry&) { return true; }) >= core_.window) return;
+      if (in_window([](const Entry& other) { return other.issued == kNever; }) >= core_.scheduler) return;
+      if (entry.is_memory() && in_window(std::mem_fn(&Entry::is_memory)) >= core_.load_store_queue) return;
+      entry.dispatched = now_;
+      ++dispatched_;
+    }
+  }
+
+  void fetch() {
+    int taken = 0;
+    for (int slot = 0; slot < core_.fetch_width && fetched_ < entries_.size(); ++slot) {
+      if (static_cast<int>(fetched_ - dispatched_) >= core_.fetch_queue || taken >= core_.fetch_blocks) return;
+      const Entry* last = fetched_ == 0 ? nullptr : &entries_[fetched_ - 1];
+      if (last != nullptr && last->mispredicted && now_ + 1 < last->done + machine_.branch.penalty_cycles) return;
+      taken += entries_[fetched_].taken ? 1 : 0;
+      entries_[fetched_++].fetched = now_;
+    }
+  }
+
+  const Machine& machine_;
+  const CoreShape& core_;
+  std::deque<Entry> entries_;
+  std::map<std::string, std::vector<Cycle>> busy_until_;
+  size_t fetched_ = 0, dispatched_ = 0, retired_ = 0;
+  Cycle now_ = 0;
+};
+
+}  // namespace
+
+Cycle oracle_cycles(const Machine& machine, const Program& program) { return Oracle(machine, program).run(); }
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,111 @@
+// The one-pass model against the cycle-by-cycle oracle, on seeded random programs and machines.
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+#include "oracle.h"
+
+namespace ciphersim::timing {
+namespace {
+
+class Generator {
+ public:
+  explicit Generator(unsigned seed) : random_(seed) {}
+
+  Machine machine(bool pipelined) {
+    Machine machine;
+    machine.core = {.fetch_width = size(8),
+                    .fetch_blocks = size(2),
+                    .fetch_queue = size(24),
+                    .dispatch_width = size(8),
+                    .issue_width = size(8),
+                    .retire_width = size(8),
+                    .window = size(96),
+                    .scheduler = size(48),
+                    .load_store_queue = size(24)};
+    machine.branch = {between(0, 3) == 0, 16, between(0, 3), 16, 4, between(0, 12)};
+    machine.memory.perfect_disambiguation = between(0, 1) == 0;
+    machine.memory.partial_forwarding = between(0, 1) == 0;
+    machine.memory.forward_cycles = between(1, 6);
+    machine.units = {{"alu", size(4)}, {"multiplier", between(2, 4)}, {"memory", size(3)}};
+    machine.operations = {{"alu", {1, "alu"}},
+                          {"branch", {between(1, 2), "alu"}},
+                          {"narrow", {between(2, 5), "multiplier", 1, size(2)}},
+                          {"wide", {between(3, 60), "multiplier", 2}},
+                          {"load", {between(1, 5), "memory"}},
+                          {"store", {between(1, 2), "memory"}}};
+    if (!pipelined) machine.operations["narrow"] = {between(4, 8), "multiplier", 1, between(1, 2), between(2, 4)};
+    return machine;
+  }
+
+  // A few blocks, executed in random order with random addresses that often overlap.
+  Program program() {
+    Program program;
+    for (uint32_t id = 0; id < 5; ++id) program.blocks.push_back(block(id));
+    const int spread = between(0, 1) == 0 ? 40 : 40'000;
+    const Block* current = &program.blocks.front();
+    for (int step = 0; step < 80; ++step) {
+      const Block* next = between(0, 1) == 0 ? current : &program.blocks[between(0, 4)];
+      std::vector<uint32_t> record(current->micro_ops.size());
+      for (uint32_t& address : record) address = 0x10000 + between(0, spread);
+      program.executions.push_back({current, record, next->address});
+      current = next;
+    }
+    return program;
+  }
+
+ private:
+  int between(int least, int most) { return least + static_cast<int>(random_() % (most - least + 1)); }
+  int size(int most) { return between(0, 4) == 0 ? kUnlimited : between(1, most); }
+  uint8_t any_register() { return between(0, 3) == 0 ? reg::none : reg::first_general + between(0, 9); }
+
+  Block block(uint32_t id) {
+    static const std::array<std::string, 8> kOperations{"alu", "alu", "alu", "narrow", "wide", "load", "load", "store"};
+    Block block{id, 0x1000 + (65 * id), 0x1000 + (65 * (id + 1)), Branch::conditional, {}};
+    block.micro_ops.resize(between(1, 20));
+    for (uint16_t word = 0; MicroOp & op : block.micro_ops) {
+      op.operation = &op == &block.micro_ops.back() ? "branch" : kOperations[between(0, 7)];
+      if (op.operation == "load") op.role = Role::load;
+      if (op.operation == "store") op.role = Role::store;
+      for (int at = between(0, op.role == Role::store ? 2 : 3); at >= 0; --at) op.sources[at] = any_register();
+      for (int at = between(0, 1); at >= 0 && op.role != Role::store; --at)
+        op.results[at] = reg::first_general + between(0, 9);
+      op.trace_word = word++;
+      op.bytes = 1 << between(0, 4);
+    }
+    return block;
+  }
+
+  std::mt19937 random_;
+};
+
+TEST(RandomPrograms, EqualTheOracleOnPipelinedUnits) {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    Generator generator(seed);
+    const Machine machine = generator.machine(true);
+    const Program program = generator.program();
+    ASSERT_EQ(one_pass_cycles(machine, program), oracle_cycles(machine, program)) << "seed " << seed;
+  }
+}
+
+// docs/timing-model.md states these tolerances.
+TEST(RandomPrograms, AreNearTheOracleOnUnitsThatStayBusy) {
+  constexpr unsigned kPrograms = 500;
+  double total = 0;
+  double worst = 0;
+  for (unsigned seed = 0; seed < kPrograms; ++seed) {
+    Generator generator(seed);
+    const Machine machine = generator.machine(false);
+    const Program program = generator.program();
+    const auto expected = static_cast<double>(oracle_cycles(machine, program));
+    const double error = std::abs((static_cast<double>(one_pass_cycles(machine, program)) / expected) - 1);
+    total += error;
+    worst = std::max(worst, error);
+  }
+  EXPECT_LT(total / kPrograms, 0.005);
+  EXPECT_LT(worst, 0.10);
+}
+
+}  // namespace
+}  // namespace ciphersim::timing
