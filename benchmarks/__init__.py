@@ -1,0 +1,1 @@
+"""Measures the project's speed targets: `./dev python -m benchmarks [speed|scaling|native]...`."""

@@ -1,0 +1,23 @@
+"""Runs the benchmarks that are named, or all. Exits with status 1 if a target is missed."""
+
+import sys
+
+from benchmarks import native, simulator
+from ciphersim.backends.native import choose_cpu, processor_name
+from ciphersim.output import Format, print_rows
+
+BENCHMARKS = {"speed": simulator.speed, "scaling": simulator.scaling, "native": native.against_peers}
+
+
+def main() -> int:
+    names = sys.argv[1:] or list(BENCHMARKS)
+    if not set(names) <= BENCHMARKS.keys():
+        print(f"the benchmarks are: {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    print(processor_name(choose_cpu(None)))
+    results = [result._asdict() for name in names for result in BENCHMARKS[name]()]
+    print_rows(results, Format.TABLE)
+    return 0 if all(result["met"] for result in results) else 1
+
+
+sys.exit(main())

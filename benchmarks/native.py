@@ -1,0 +1,55 @@
+"""The native timer against a known latency, and the stock kernels against Crypto++ and OpenSSL."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import ciphersim
+from benchmarks.libraries import libraries_with, run_library
+from benchmarks.result import Result
+from ciphersim.backends import native
+from ciphersim.kernels import find_kernels, shipped_folders
+from ciphersim.workload import Workload
+
+BYTES = 4096
+ROUNDS = 9  # alternating, and the best of each counts: a busy neighbour only ever slows a run
+IMUL_CHAIN = ".globl kernel\nkernel:\n1: imul %rax, %rax\ndec %rdx\njnz 1b\nret\n"
+
+
+def against_peers() -> Iterator[Result]:
+    cpu = native.choose_cpu(None)
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {cpu})
+    try:
+        yield _imul_chain()
+        for cipher in shipped_folders():
+            yield _stock_kernel(cipher, cpu)
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def _imul_chain() -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "imul.s")
+        source.write_text(IMUL_CHAIN)
+        cycles = float(ciphersim.run(source, backend="native", bytes="16k")["cycles_per_byte"].iloc[0])
+    return Result("native cycles of a dependent 64-bit imul", cycles, "3.0 within 3%", abs(cycles / 3 - 1) <= 0.03)
+
+
+def _stock_kernel(cipher: str, cpu: int) -> Result:
+    workload = Workload(find_kernels(f"{cipher}/stock")[0], BYTES)
+    cycles: dict[str, list[float]] = {name: [] for name in ("stock", *libraries_with(cipher))}
+    for _ in range(ROUNDS):
+        row = native.measure(workload, cpu)
+        cycles["stock"].append(row["cycles"])
+        for library in libraries_with(cipher):
+            answer = run_library(library, cipher, workload.case(), timed=True)
+            if hashlib.sha256(answer[:BYTES]).hexdigest() != row["output_sha256"]:
+                raise ciphersim.KernelError(f"{library} and {cipher}/stock disagree")
+            cycles[library].append(native.summarise(answer[BYTES:])["cycles"])
+    best = {name: min(samples) / BYTES for name, samples in cycles.items()}
+    ratio = best["stock"] / min(best[library] for library in libraries_with(cipher))
+    detail = "cycles a byte: " + ", ".join(f"{name} {value:.2f}" for name, value in best.items())
+    return Result(f"{cipher}/stock over the faster library", ratio, "at most 1.1", ratio <= 1.1, detail)
