@@ -23,7 +23,6 @@
 #include <iostream>
 #include <iterator>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,8 +48,8 @@ Bytes from_hex(const std::string& text) {
 
 template <typename Stream, typename... Arguments>
 Pass cryptopp_pass(Job& job, Arguments... arguments) {
-  auto stream = std::make_shared<Stream>(job.key.data(), job.key.size(), arguments...);
-  return [&job, stream] { stream->ProcessData(job.out.data(), job.in.data(), job.in.size()); };
+  static Stream stream(job.key.data(), job.key.size(), arguments...);
+  return [&job] { stream.ProcessData(job.out.data(), job.in.data(), job.in.size()); };
 }
 
 template <typename Cipher>

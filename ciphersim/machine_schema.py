@@ -161,6 +161,6 @@ class Machine(Section):
     memory: Memory
     cache: Caches
     tlb: Tlb
-    sbox_cache: SboxCache = Field(default_factory=SboxCache)
+    sbox_cache: SboxCache = Field(default_factory=lambda: SboxCache.model_validate({}))
     unit: dict[str, Unit]
     op: dict[str, Operation]

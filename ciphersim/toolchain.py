@@ -21,6 +21,7 @@ C_FLAGS = ("-O2", "-march=x86-64", "-maes", "-mpclmul", "-fno-pic", "-fno-stack-
 LINK_FLAGS = ("-static", "-fuse-ld=lld", "-Wl,-z,noexecstack")
 # The engine saves only the general registers around a call of the semantics.
 SEMANTICS_FLAGS = ("-O2", "-shared", "-fPIC", "-mgeneral-regs-only", "-fno-stack-protector", "-nostdlib", "-Wl,-z,defs")
+MAX_ERROR_LINES = 24
 HARNESS = ("guest/text_begin.S", "guest/text_end.S", "guest/harness.c", "native/timer.c", "native/invoke.S")
 
 
@@ -71,7 +72,9 @@ def build_object(
     try:
         included = ask_engine("assemble", source=text, object=output, include=folders)
     except UsageError as error:
-        raise UsageError(f"{source} does not assemble:\n{error}") from None
+        lines = str(error).splitlines()  # a macro repeats its error at every use
+        shown = lines[:MAX_ERROR_LINES] + ["..."] * (len(lines) > MAX_ERROR_LINES)
+        raise UsageError("\n".join([f"{source} does not assemble:", *shown])) from None
     return inputs + [Path(file) for file in included]
 
 

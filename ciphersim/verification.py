@@ -1,5 +1,7 @@
 """Checking a kernel against its known answers, and against its reference on random keys and lengths."""
 
+import itertools
+import math
 import random
 from collections.abc import Iterator
 
@@ -12,10 +14,11 @@ from ciphersim.kernels import Kernel, Manifest
 SHORT_BLOCK_COUNTS = range(1, 19)
 LONG_CASES = 6
 MAX_BYTES = 5000
+MAX_COMBINATIONS = 64
 
 
 def verify(kernel: Kernel, seed: int) -> dict[str, object]:
-    """Checks the kernel as it is and with each other value of each parameter. Returns what was checked."""
+    """Checks the kernel with every combination of its parameters' values. Returns what was checked."""
     manifest = kernel.manifest
     if manifest is None or not (manifest.reference or manifest.vectors):
         raise UsageError(f"{kernel.name} has no reference and no known answers to verify it against")
@@ -29,7 +32,7 @@ def verify(kernel: Kernel, seed: int) -> dict[str, object]:
                     check_output(output, answer, source)
             expected += [(output, "the reference") for output in reference[len(known) :]]
 
-    changes = [{}] + [{name: value} for name in kernel.parameters for value in kernel.choices[name][1:]]
+    changes = _configurations(kernel)
     for change in changes:
         with blaming(" with ".join([kernel.name, *(f"kernel.{name}={value}" for name, value in change.items())])):
             outputs = kernel_outputs(kernel.configured(change), cases)
@@ -44,6 +47,14 @@ def verify(kernel: Kernel, seed: int) -> dict[str, object]:
         "configurations": len(changes),
         "verified": True,
     }
+
+
+def _configurations(kernel: Kernel) -> list[dict[str, int]]:
+    """Every combination; or, where there are too many, the defaults and each other value alone."""
+    axes = [[(name, value) for value in kernel.choices[name]] for name in kernel.parameters]
+    if math.prod(map(len, axes)) <= MAX_COMBINATIONS:
+        return [dict(combination) for combination in itertools.product(*axes)]
+    return [{}, *(dict([setting]) for axis in axes for setting in axis[1:])]
 
 
 def random_cases(manifest: Manifest, seed: int) -> Iterator[Case]:

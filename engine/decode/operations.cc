@@ -98,7 +98,7 @@ bool is_modelled(const Instruction& instruction) {
   if (instruction.memory_bytes != 0 && !instruction.memory) return false;
   if (!instruction.memory) return true;
   // These are atomic, or reach beyond their operand.
-  return instruction.mnemonic != "xchg" && !(instruction.mnemonic.starts_with("bt") && !instruction.reads.empty());
+  return instruction.mnemonic != "xchg" && (!instruction.mnemonic.starts_with("bt") || instruction.reads.empty());
 }
 
 }  // namespace

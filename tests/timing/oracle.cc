@@ -103,9 +103,9 @@ class Oracle {
     const Entry& load = entries_[position];
     std::multiset<size_t> suppliers;  // for each byte, its last store, if that was in flight with the load
     for (uint32_t byte = load.address; byte < load.address + load.op->bytes; ++byte) {
-      for (size_t at = position; at-- > 0 && entries_[at].retired > load.dispatched;) {
-        if (!entries_[at].writes(byte)) continue;
-        suppliers.insert(at);
+      for (size_t end = position; end > 0 && entries_[end - 1].retired > load.dispatched; --end) {
+        if (!entries_[end - 1].writes(byte)) continue;
+        suppliers.insert(end - 1);
         break;
       }
     }

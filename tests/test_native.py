@@ -1,0 +1,38 @@
+"""The native back end. How fast things are is left to the benchmarks."""
+
+import json
+import struct
+
+import pytest
+
+import ciphersim
+from ciphersim.backends.native import summarise
+
+
+@pytest.mark.parametrize("phase", ["encrypt", "decrypt", "setup"])
+@pytest.mark.parametrize("kernel", ["rc4/stock", "twofish/norot"])
+def test_it_measures_the_call_that_the_simulator_measures(kernel, phase):
+    rows = ciphersim.run(kernel, backend=["builtin", "native"], set={"kernel.phase": phase})
+    simulated, native = rows.to_dict("records")
+    for field in ("output_sha256", "instructions", "bytes", "verified"):
+        assert native[field] == simulated[field]
+    assert "family" in native["machine"]
+    assert "counter" in native["method"]
+    assert native["samples"] >= 5
+
+
+def test_ticks_become_core_cycles():
+    # 10,000 adds take 8,000 ticks, one chain is disturbed, and 4 calls take 4,000 ticks after the overhead.
+    samples = [(4100, 100, 8000)] * 4 + [(4100, 100, 30000)] + [(90000, 100, 8000)]
+    timing = struct.pack("<4Q", 0, 10_000, 4, 6) + b"".join(struct.pack("<3Q", *sample) for sample in samples)
+    assert summarise(timing)["cycles"] == 1250
+
+
+def test_an_extended_kernel_is_refused(cli):
+    assert "cx.mulmod" in cli("run", "idea/ext", "--backend", "native", status=2).stderr
+
+
+def test_among_several_variants_it_is_skipped_with_a_notice(cli):
+    process = cli("run", "idea", "--backend", "native", "--format", "json")
+    assert [row["kernel"] for row in json.loads(process.stdout)] == ["idea/stock", "idea/norot"]
+    assert "skipped idea/ext" in process.stderr
