@@ -7,41 +7,18 @@
 #include <iostream>
 
 #include "decode/assembler.h"
-#include "decode/operations.h"
 #include "failure.h"
+#include "listing.h"
 #include "request.h"
 #include "simulation.h"
 
 namespace ciphersim {
-
-namespace timing {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, micro_ops, branch_mispredictions, l1i_misses, l1d_misses, l2_misses,
-                                   tlb_misses, table_cache_misses)
-}
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MachineResult, cycles, statistics)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallResult, instructions, mix, mnemonics, machines)
 
 namespace {
 
 using nlohmann::json;
 
 constexpr int kInternalError = 70;
-
-json disassemble(const decode::Image& image, const decode::Decoder& decoder) {
-  json lines = json::array();
-  for (auto address = static_cast<uint32_t>(image.kernel_begin); address < image.kernel_end;) {
-    const auto instruction = decoder.decode(address, image.code_at(address));
-    const auto bytes = instruction ? instruction->bytes : image.code_at(address).first(1);
-    const auto label = image.labels.find(address);
-    lines.push_back({{"address", address},
-                     {"label", label == image.labels.end() ? "" : label->second},
-                     {"bytes", std::vector(bytes.begin(), bytes.end())},
-                     {"text", instruction ? instruction->text : "(data)"},
-                     {"class", instruction ? decode::mix_class_of(*instruction, image) : ""}});
-    address += bytes.size();
-  }
-  return lines;
-}
 
 json answer(const json& request) {
   const decode::X86Target target;
@@ -54,9 +31,11 @@ json answer(const json& request) {
   const decode::Decoder decoder(target, extensions);
   if (command == "disassemble") return disassemble(image, decoder);
 
-  Simulation simulation(image, read_machines(request), request.at("instruction_limit"));
-  trace::Executor(image, decoder, extensions, request.at("as_host")).run(simulation);
-  return {{"measured", simulation.measured}, {"timed_instructions", simulation.timed_instructions}};
+  Simulation simulation(image, read_machines(request), request.at("instruction_limit"),
+                        request.value("profiled", false));
+  trace::Executor(image, decoder, extensions, request.value("as_host", false), request.value("log_values", false))
+      .run(simulation);
+  return {{"measured", simulation.measured}};
 }
 
 }  // namespace

@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
+#include "analysis/profile.h"
 #include "decode/cracker.h"
 #include "decode/operations.h"
 #include "failure.h"
 #include "guest/protocol.h"
+#include "listing.h"
 
 namespace ciphersim {
+
+namespace timing {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Statistics, micro_ops, branch_mispredictions, l1i_misses, l1d_misses, l2_misses,
+                                   tlb_misses, table_cache_misses)
+}
+
+using nlohmann::json;
 
 namespace {
 
@@ -33,8 +42,8 @@ timing::Branch branch_of(decode::Flow flow) {
 }  // namespace
 
 Simulation::Simulation(const decode::Image& image, const std::vector<timing::Machine>& machines,
-                       uint64_t instruction_limit)
-    : image_(image), instruction_limit_(instruction_limit), checker_(image), mode_(kOutsideCalls) {
+                       uint64_t instruction_limit, bool profiled)
+    : image_(image), instruction_limit_(instruction_limit), profiled_(profiled), checker_(image), mode_(kOutsideCalls) {
   for (const timing::Machine& machine : machines) threads_.emplace_back(cores_.emplace_back(machine));
 }
 
@@ -42,27 +51,51 @@ void Simulation::begin_call(uint64_t mode) {
   mode_ = mode;
   instructions_ = 0;
   std::ranges::fill(executions_, 0);
+  predictor_ = {};
   if (mode == CS_UNTIMED) return;
-  for (timing::Thread& thread : threads_) thread.begin_call(trace::layout::call_return);
+  for (timing::Thread& thread : threads_)
+    thread.begin_call(trace::layout::call_return, profiled_ && mode == CS_MEASURED);
 }
 
 void Simulation::end_call() {
-  if (mode_ != CS_UNTIMED) timed_instructions += instructions_;
-  if (mode_ == CS_MEASURED) {
-    CallResult& result = measured.emplace_back();
-    result.instructions = instructions_;
-    for (const trace::TracedBlock& block : blocks_) {
-      if (executions_[block.id] == 0) continue;
-      for (const decode::Instruction& instruction : block.instructions) {
-        result.mix[decode::mix_class_of(instruction, image_)] += executions_[block.id];
-        result.mnemonics[instruction.mnemonic] += executions_[block.id];
-      }
-    }
-    for (size_t at = 0; at < cores_.size(); ++at)
-      result.machines.push_back({threads_[at].cycles(), cores_[at].statistics});
-  }
+  if (mode_ == CS_MEASURED) measured.push_back(call_result());
   mode_ = kOutsideCalls;
   instructions_ = 0;
+}
+
+json Simulation::call_result() const {
+  std::map<std::string, uint64_t> mix;
+  std::map<std::string, uint64_t> mnemonics;
+  std::map<uint32_t, std::pair<const decode::Instruction*, uint64_t>> executed;
+  for (const trace::TracedBlock& block : blocks_) {
+    if (executions_[block.id] == 0) continue;
+    for (const decode::Instruction& instruction : block.instructions) {
+      mix[decode::mix_class_of(instruction, image_)] += executions_[block.id];
+      mnemonics[instruction.mnemonic] += executions_[block.id];
+      if (profiled_)
+        executed.try_emplace(instruction.address, &instruction, 0).first->second.second += executions_[block.id];
+    }
+  }
+  json result{{"instructions", instructions_}, {"mix", mix}, {"mnemonics", mnemonics}};
+  for (const auto& [address, counted] : executed) {
+    json line = describe(*counted.first, image_);
+    line["executions"] = counted.second;
+    result["listing"].push_back(std::move(line));
+  }
+  result["values"] = json::array();
+  for (const auto& [place, value] : predictor_.results) {
+    result["values"].push_back({{"address", place.first},
+                                {"position", place.second},
+                                {"executions", value.executions},
+                                {"repeats", value.repeats},
+                                {"digest", value.digest}});
+  }
+  for (size_t at = 0; at < cores_.size(); ++at) {
+    json machine{{"cycles", threads_[at].cycles()}, {"statistics", cores_[at].statistics}};
+    if (profiled_) machine["profile"] = analysis::profile(threads_[at].timeline(), cores_[at]);
+    result["machines"].push_back(std::move(machine));
+  }
+  return result;
 }
 
 void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<const uint32_t> trace, uint32_t next) {
@@ -73,6 +106,7 @@ void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<c
   for (size_t at = 0; at < trace.size(); at += blocks[trace[at]].record_words) {
     const trace::TracedBlock& block = blocks[trace[at]];
     checker_.check(block, &trace[at]);
+    if (!block.values.empty() && mode_ == CS_MEASURED) predictor_.observe(block, &trace[at]);
     instructions_ += block.instructions.size();
     if (executions_[block.id]++ == 0 && timed) cracked_[block.id] = crack(block);
   }

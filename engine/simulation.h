@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <deque>
-#include <map>
-#include <string>
+#include <nlohmann/json.hpp>
 #include <vector>
 
+#include "analysis/value_predictor.h"
 #include "decode/image.h"
 #include "timing/core.h"
 #include "timing/thread.h"
@@ -15,33 +15,25 @@
 
 namespace ciphersim {
 
-struct MachineResult {
-  timing::Cycle cycles = 0;
-  timing::Statistics statistics;
-};
-
-struct CallResult {
-  uint64_t instructions = 0;
-  std::map<std::string, uint64_t> mix, mnemonics;
-  std::vector<MachineResult> machines;
-};
-
 class Simulation : public trace::Observer {
  public:
-  Simulation(const decode::Image& image, const std::vector<timing::Machine>& machines, uint64_t instruction_limit);
+  // With `profiled`, a measured call's result also lists its instructions and has each machine's profile.
+  Simulation(const decode::Image& image, const std::vector<timing::Machine>& machines, uint64_t instruction_limit,
+             bool profiled);
 
   void begin_call(uint64_t mode) override;
   void end_call() override;
   void consume(std::span<const trace::TracedBlock> blocks, std::span<const uint32_t> trace, uint32_t next) override;
 
-  std::vector<CallResult> measured;
-  uint64_t timed_instructions = 0;  // warm-ups included
+  nlohmann::json measured = nlohmann::json::array();
 
  private:
+  [[nodiscard]] nlohmann::json call_result() const;
   [[nodiscard]] timing::Block crack(const trace::TracedBlock& block) const;
 
   const decode::Image& image_;
   uint64_t instruction_limit_;
+  bool profiled_;
   trace::TableChecker checker_;
   std::deque<timing::Core> cores_;
   std::deque<timing::Thread> threads_;
@@ -51,6 +43,7 @@ class Simulation : public trace::Observer {
   // Since the last call began or ended:
   uint64_t instructions_ = 0;
   std::vector<uint64_t> executions_;
+  analysis::ValuePredictor predictor_;
 };
 
 }  // namespace ciphersim

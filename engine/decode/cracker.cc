@@ -91,6 +91,7 @@ class Cracker {
   MicroOp& emit(std::string_view operation, const Names& sources, const Names& results) {
     MicroOp& op = out_.emplace_back();
     op.operation = operation;
+    op.address = instruction_.address;
     op.last_byte = instruction_.end_address() - 1;
     if (sources.size() > op.sources.size() || results.size() > op.results.size()) {
       fits_ = false;

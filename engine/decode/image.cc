@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/DataExtractor.h>
+#include <llvm/Support/Path.h>
 
 #include "failure.h"
 
@@ -50,6 +51,7 @@ Image::Image(const std::string& path) : file_(checked(llvm::errorOrToExpected(ll
     }
   }
 
+  lines_ = read_source_lines(object);
   for (const llvm::object::SectionRef& section : object.sections()) {
     if (checked(section.getName()) != ".cs_classes") continue;
     const llvm::DataExtractor records(checked(section.getContents()), true, 8);
@@ -72,7 +74,15 @@ std::string Image::describe(uint64_t address) const {
   auto label = labels.upper_bound(address);
   if (label == labels.begin() || code_at(address).empty()) return "0x" + llvm::utohexstr(address, true);
   --label;
-  return label->second + "+0x" + llvm::utohexstr(address - label->first, true);
+  const std::string place = label->second + "+0x" + llvm::utohexstr(address - label->first, true);
+  const SourceLine source = source_of(address);
+  if (source.file.empty()) return place;
+  return place + " (" + llvm::sys::path::filename(source.file).str() + ":" + std::to_string(source.line) + ")";
+}
+
+SourceLine Image::source_of(uint64_t address) const {
+  const auto after = lines_.upper_bound(address);
+  return after == lines_.begin() ? SourceLine{} : std::prev(after)->second;
 }
 
 std::string Image::tag_at(uint64_t address) const {

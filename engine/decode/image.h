@@ -1,4 +1,4 @@
-// A linked, static executable: its segments, its symbols and the kernel's class tags.
+// A linked, static executable: its segments, symbols, source lines and the kernel's class tags.
 #pragma once
 
 #include <llvm/Support/MemoryBuffer.h>
@@ -9,6 +9,8 @@
 #include <span>
 #include <string>
 #include <vector>
+
+#include "decode/source_lines.h"
 
 namespace ciphersim::decode {
 
@@ -26,8 +28,9 @@ class Image {
 
   // The code from `address` to the end of its segment; empty where there is none.
   [[nodiscard]] std::span<const uint8_t> code_at(uint64_t address) const;
-  // As "symbol+0x1f".
+  // As "symbol+0x1f", with the source line if it is known.
   [[nodiscard]] std::string describe(uint64_t address) const;
+  [[nodiscard]] SourceLine source_of(uint64_t address) const;
   // The class that the kernel's author gave the instruction at `address`, or "auto".
   [[nodiscard]] std::string tag_at(uint64_t address) const;
 
@@ -42,6 +45,7 @@ class Image {
  private:
   std::unique_ptr<llvm::MemoryBuffer> file_;
   std::map<uint64_t, std::string> tags_;
+  std::map<uint64_t, SourceLine> lines_;
 };
 
 }  // namespace ciphersim::decode

@@ -33,7 +33,8 @@ struct MicroOp {
   Role role = Role::compute;
   std::array<uint8_t, 4> sources{};  // of a store, the first two give the address
   std::array<uint8_t, 4> results{reg::discard, reg::discard, reg::discard, reg::discard};
-  uint32_t last_byte = 0;   // address of the instruction's last byte
+  uint32_t address = 0;     // of the instruction
+  uint32_t last_byte = 0;   // and of its last byte
   uint16_t trace_word = 0;  // where in the block's trace record the data address is
   uint16_t table_bytes = 0;
   uint8_t bytes = 0;

@@ -45,12 +45,16 @@ IssueTable::Claim& Core::claim_of(const std::string& operation, int table_cache)
   const OperationTiming& timing = timing_of(operation);
   IssueTable::Need shared;
   if (table_cache >= 0) {
-    shared = need("table " + std::to_string(table_cache), 1, machine.table_cache.ports);
+    shared = need("table cache: " + std::to_string(table_cache), 1, machine.table_cache.ports);
   } else if (!timing.unit.empty()) {
-    shared = need("unit " + timing.unit, timing.unit_slots, machine.units.at(timing.unit));
+    shared = need("unit: " + timing.unit, timing.unit_slots, machine.units.at(timing.unit));
   }
-  const auto claim = issue.claim(shared, need("op " + operation, 1, timing.own_units), timing.busy_cycles);
+  const auto claim = issue.claim(shared, need("interval: " + operation, 1, timing.own_units), timing.busy_cycles);
   return claims_.try_emplace({operation, table_cache}, claim).first->second;
+}
+
+const std::string& Core::pool_name(int pool) const {
+  return std::ranges::find(pools_, pool, [](const auto& named) { return named.second; })->first;
 }
 
 int Core::pool_named(const std::string& name) {

@@ -24,6 +24,9 @@ class Core {
   // What `operation` takes to issue: on its usual unit or, given a table cache's number, on that cache's ports.
   IssueTable::Claim& claim_of(const std::string& operation, int table_cache = -1);
 
+  // As "unit: alu", "interval: div" or "table cache: 0".
+  [[nodiscard]] const std::string& pool_name(int pool) const;
+
   const Machine machine;
   Statistics statistics;
   IssueTable issue;

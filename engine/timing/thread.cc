@@ -31,96 +31,116 @@ Thread::Thread(Core& core)
       window_retired_(window_),
       memory_retired_(load_store_queue_) {}
 
-void Thread::begin_call(uint32_t return_address) {
+void Thread::begin_call(uint32_t return_address, bool record) {
   call_start_ = fetched_ = retired_ + 1;
   predictor_.enter(return_address);
   core_.statistics = {};
+  timeline_ = record ? std::make_unique<Timeline>(call_start_) : nullptr;
 }
 
 void Thread::step(const Block& block, const uint32_t* record, uint32_t next) {
   if (block.id >= bound_.size()) bound_.resize(block.id + 1);
   if (bound_[block.id].empty()) bound_[block.id] = bind(block, core_);
-  const std::vector<BoundOp>& ops = bound_[block.id];
+  timeline_ ? run_block<true>(block, record, next) : run_block<false>(block, record, next);
+}
 
+// A new constraint here needs its edge in analysis/critical_path.cc.
+template <bool kRecord>
+void Thread::run_block(const Block& block, const uint32_t* record, uint32_t next) {
+  const std::vector<BoundOp>& ops = bound_[block.id];
   uint64_t entry = entries_;
-  Cycle fetched = core_.memory.fetch(block.address, fetched_);
-  Cycle dispatched = dispatched_;
-  Cycle retired = retired_;
-  Cycle done = 0;
+  Stages at{core_.memory.fetch(block.address, fetched_), dispatched_, 0, 0, 0, retired_};
   for (const BoundOp& op : ops) {
     if (!op.fused) [[likely]] {
       ++entry;
-      fetched = later(fetched, recent_[entry - fetch_width_.distance].fetched + fetch_width_.gap);
-      fetched = later(fetched, recent_[entry - fetch_queue_.distance].dispatched + fetch_queue_.gap);
-      if (op.new_line != 0) fetched = core_.memory.fetch(op.new_line, fetched);
-      dispatched = later(dispatched, fetched + 1);
-      dispatched = later(dispatched, recent_[entry - dispatch_width_.distance].dispatched + dispatch_width_.gap);
-      dispatched = later(dispatched, window_retired_[entry - window_]);
-      retired = later(retired, recent_[entry - retire_width_.distance].retired + retire_width_.gap);
+      at.fetched = later(at.fetched, recent_[entry - fetch_width_.distance].fetched + fetch_width_.gap);
+      at.fetched = later(at.fetched, recent_[entry - fetch_queue_.distance].dispatched + fetch_queue_.gap);
+      if (op.new_line != 0) at.fetched = core_.memory.fetch(op.new_line, at.fetched);
+      at.dispatched = later(at.dispatched, recent_[entry - dispatch_width_.distance].dispatched + dispatch_width_.gap);
+      at.dispatched = later(at.dispatched, later(at.fetched + 1, window_retired_[entry - window_]));
+      at.retired = later(at.retired, recent_[entry - retire_width_.distance].retired + retire_width_.gap);
     }
     const Cycle address_ready = later(ready_[op.sources[0]], ready_[op.sources[1]]);
-    const Cycle operands_ready = later(address_ready, later(ready_[op.sources[2]], ready_[op.sources[3]]));
+    at.ready = later(address_ready, later(ready_[op.sources[2]], ready_[op.sources[3]]));
 
+    bool forwarded = false;
     if (op.action == Action::compute) [[likely]] {
-      dispatched = core_.issue.enter_scheduler(dispatched);
-      done = core_.issue.book(*op.claim, later(operands_ready, dispatched + 1), dispatched) + op.latency_cycles;
-      retired = later(retired, done);
+      at.dispatched = core_.issue.enter_scheduler(at.dispatched);
+      at.ready = later(at.ready, at.dispatched + 1);
+      at.issued = core_.issue.book(*op.claim, at.ready, at.dispatched);
+      at.done = at.issued + op.latency_cycles;
     } else if (op.action == Action::rename_only) {
-      done = later(operands_ready, dispatched + 1);
-      retired = later(retired, done);
+      at.done = at.issued = at.ready = later(at.ready, at.dispatched + 1);
     } else {
-      const bool queued = op.action >= Action::table_read;
-      if (queued) dispatched = later(dispatched, memory_retired_[++memory_entries_ - load_store_queue_]);
-      dispatched = core_.issue.enter_scheduler(dispatched);
-      const Cycle ready = later(operands_ready, dispatched + 1);
-      const uint32_t address = record[op.trace_word];
-      if (op.action == Action::load) {
-        done = load(op, address, ready, dispatched);
-      } else if (op.action == Action::store) {
-        const Cycle issued = core_.issue.book(*op.claim, ready, dispatched);
-        done = core_.memory.translate_data(address, issued) + op.latency_cycles;
-        retired = core_.memory.write(address, op.bytes, later(retired, done));
-        stores_.add(address, op.bytes, dispatched, done, retired);
-        stores_done_ = later(stores_done_, done);
-        if (!machine_.memory.perfect_disambiguation) {
-          store_addresses_known_ = later(store_addresses_known_, later(address_ready, dispatched + 1) + 1);
-        }
-      } else if (op.action == Action::cached_table_read) {
-        done = read_table_cache(op, address, core_.issue.book(*op.claim, ready, dispatched));
-      } else if (op.action == Action::table_read) {
-        done = core_.memory.read(address, op.bytes, core_.issue.book(*op.claim, ready, dispatched)) + op.latency_cycles;
-      } else {
-        done = core_.issue.book(*op.claim, later(ready, stores_done_), dispatched) + op.latency_cycles;
-        if (op.table < core_.table_caches.size()) core_.table_caches[op.table].flush();
-      }
-      retired = later(retired, done);
-      if (queued) memory_retired_[memory_entries_] = retired;
+      forwarded = access_memory(op, record[op.trace_word], address_ready, at);
     }
+    at.retired = later(at.retired, at.done);
 
-    for (const uint8_t result : op.results) ready_[result] = done;
-    recent_[entry] = {fetched, dispatched, retired};
-    window_retired_[entry] = retired;
+    for (const uint8_t result : op.results) ready_[result] = at.done;
+    recent_[entry] = {at.fetched, at.dispatched, at.retired};
+    window_retired_[entry] = at.retired;
+    if constexpr (kRecord) timeline_->add(block.micro_ops[&op - ops.data()], op, record[op.trace_word], at, forwarded);
   }
   entries_ = entry;
-  fetched_ = fetched;
-  dispatched_ = dispatched;
-  retired_ = retired;
+  fetched_ = at.fetched;
+  dispatched_ = at.dispatched;
+  retired_ = at.retired;
   core_.statistics.micro_ops += ops.size();
-  if (block.branch != Branch::none) follow_branch(block, next, done);
+  if (block.branch != Branch::none) follow_branch(block, next, at.done);
 }
 
-[[gnu::always_inline]] inline Cycle Thread::load(const BoundOp& op, uint32_t address, Cycle ready, Cycle dispatched) {
-  ready = later(ready, store_addresses_known_);
-  if (!stores_.may_overlap(address, op.bytes, dispatched)) [[likely]] {
-    return core_.memory.read(address, op.bytes, core_.issue.book(*op.claim, ready, dispatched)) + op.latency_cycles;
+[[gnu::always_inline]] inline bool Thread::access_memory(const BoundOp& op, uint32_t address, Cycle address_ready,
+                                                         Stages& at) {
+  const bool queued = op.action >= Action::table_read;
+  if (queued) at.dispatched = later(at.dispatched, memory_retired_[++memory_entries_ - load_store_queue_]);
+  at.dispatched = core_.issue.enter_scheduler(at.dispatched);
+  at.ready = later(at.ready, at.dispatched + 1);
+  bool forwarded = false;
+  if (op.action == Action::load) {
+    forwarded = load(op, address, at);
+  } else {
+    if (op.action == Action::table_sync) at.ready = later(at.ready, stores_done_);
+    at.issued = core_.issue.book(*op.claim, at.ready, at.dispatched);
+    if (op.action == Action::store) {
+      at.done = core_.memory.translate_data(address, at.issued) + op.latency_cycles;
+      at.retired = core_.memory.write(address, op.bytes, later(at.retired, at.done));
+      stores_.add(address, op.bytes, at.dispatched, at.done, at.retired);
+      stores_done_ = later(stores_done_, at.done);
+      if (!machine_.memory.perfect_disambiguation) {
+        store_addresses_known_ = later(store_addresses_known_, later(address_ready, at.dispatched + 1) + 1);
+      }
+    } else if (op.action == Action::cached_table_read) {
+      at.done = read_table_cache(op, address, at.issued);
+    } else if (op.action == Action::table_read) {
+      at.done = core_.memory.read(address, op.bytes, at.issued) + op.latency_cycles;
+    } else {
+      at.done = at.issued + op.latency_cycles;
+      if (op.table < core_.table_caches.size()) core_.table_caches[op.table].flush();
+    }
   }
-  const StoreQueue::Overlap overlap = stores_.find(address, op.bytes, dispatched);
-  const bool can_forward = overlap.covered || machine_.memory.partial_forwarding;
-  ready = later(ready, can_forward ? overlap.data_ready : overlap.retired);
-  const Cycle issued = core_.issue.book(*op.claim, ready, dispatched);
-  if (issued > overlap.retired || !can_forward) return core_.memory.read(address, op.bytes, issued) + op.latency_cycles;
+  if (queued) memory_retired_[memory_entries_] = later(at.retired, at.done);
+  return forwarded;
+}
+
+[[gnu::always_inline]] inline bool Thread::load(const BoundOp& op, uint32_t address, Stages& at) {
+  at.ready = later(at.ready, store_addresses_known_);
+  Cycle forwards_until = kLongAgo;
+  Cycle data_ready = 0;
+  if (stores_.may_overlap(address, op.bytes, at.dispatched)) [[unlikely]] {
+    const StoreQueue::Overlap overlap = stores_.find(address, op.bytes, at.dispatched);
+    const bool can_forward = overlap.covered || machine_.memory.partial_forwarding;
+    at.ready = later(at.ready, can_forward ? overlap.data_ready : overlap.retired);
+    if (can_forward) forwards_until = overlap.retired;
+    data_ready = overlap.data_ready;
+  }
+  at.issued = core_.issue.book(*op.claim, at.ready, at.dispatched);
+  if (at.issued > forwards_until) [[likely]] {
+    at.done = core_.memory.read(address, op.bytes, at.issued) + op.latency_cycles;
+    return false;
+  }
   const int forward_cycles = machine_.memory.forward_cycles;
-  return later(issued + std::min(op.latency_cycles, forward_cycles), overlap.data_ready + forward_cycles);
+  at.done = later(at.issued + std::min(op.latency_cycles, forward_cycles), data_ready + forward_cycles);
+  return true;
 }
 
 Cycle Thread::read_table_cache(const BoundOp& op, uint32_t address, Cycle issued) {
@@ -137,10 +157,14 @@ void Thread::follow_branch(const Block& block, uint32_t next, Cycle resolved) {
   if (block.branch != Branch::conditional || next != block.end_address) {
     taken_count_ = taken_cycle_ == fetched_ ? taken_count_ + 1 : 1;
     taken_cycle_ = fetched_;
-    if (taken_count_ >= machine_.core.fetch_blocks) ++fetched_;
+    if (taken_count_ >= machine_.core.fetch_blocks) {
+      ++fetched_;
+      if (timeline_) timeline_->entries.back().ends_fetch = true;
+    }
   }
   if (!predictor_.predicts(block, next)) {
     ++core_.statistics.branch_mispredictions;
+    if (timeline_) timeline_->entries.back().mispredicted = true;
     // The right path is dispatched `penalty_cycles` after the branch completes, and fetched one cycle before that.
     fetched_ = later(fetched_, resolved + machine_.branch.penalty_cycles - 1);
   }

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "timing/binding.h"
@@ -13,6 +14,7 @@
 #include "timing/core.h"
 #include "timing/ring.h"
 #include "timing/store_queue.h"
+#include "timing/timeline.h"
 
 namespace ciphersim::timing {
 
@@ -21,13 +23,16 @@ class Thread {
   explicit Thread(Core& core);
 
   // Starts a call on an empty pipeline. Caches and predictors keep what they hold.
-  void begin_call(uint32_t return_address);
+  // With `record`, the call's timeline is kept.
+  void begin_call(uint32_t return_address, bool record = false);
 
   // Times one execution of `block`. `record` is its trace record and `next` the address that followed it.
   void step(const Block& block, const uint32_t* record, uint32_t next);
 
   // From the call's first fetch to its last retirement so far.
   [[nodiscard]] Cycle cycles() const { return retired_ - call_start_; }
+
+  [[nodiscard]] const Timeline& timeline() const { return *timeline_; }
 
  private:
   // A limit of the form "this entry comes at least `gap` cycles after the one `distance` before it".
@@ -42,7 +47,11 @@ class Thread {
   };
 
   static Spacing spacing(int size, Cycle gap);
-  Cycle load(const BoundOp& op, uint32_t address, Cycle ready, Cycle dispatched);
+  template <bool kRecord>
+  void run_block(const Block& block, const uint32_t* record, uint32_t next);
+  // Both say whether a store forwarded the data.
+  bool access_memory(const BoundOp& op, uint32_t address, Cycle address_ready, Stages& at);
+  bool load(const BoundOp& op, uint32_t address, Stages& at);
   Cycle read_table_cache(const BoundOp& op, uint32_t address, Cycle issued);
   void follow_branch(const Block& block, uint32_t next, Cycle resolved);
 
@@ -55,6 +64,7 @@ class Thread {
   Ring<Times> recent_;
   Ring<Cycle> window_retired_, memory_retired_;
   std::vector<std::vector<BoundOp>> bound_;  // by block id
+  std::unique_ptr<Timeline> timeline_;
   std::array<Cycle, reg::count> ready_{};
   uint64_t entries_ = 0;
   uint64_t memory_entries_ = 0;

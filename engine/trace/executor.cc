@@ -8,8 +8,8 @@
 namespace ciphersim::trace {
 
 Executor::Executor(const decode::Image& image, const decode::Decoder& decoder,
-                   std::span<const decode::Extension> extensions, bool as_host)
-    : image_(image), as_host_(as_host), translator_(image, decoder, extensions) {
+                   std::span<const decode::Extension> extensions, bool as_host, bool log_values)
+    : image_(image), as_host_(as_host), translator_(image, decoder, extensions, log_values) {
   load_process(image);
 }
 

@@ -27,7 +27,7 @@ class Executor {
  public:
   // With `as_host`, the guest sees the real processor, and an instruction that only simulators have is refused.
   Executor(const decode::Image& image, const decode::Decoder& decoder, std::span<const decode::Extension> extensions,
-           bool as_host);
+           bool as_host, bool log_values);
 
   void run(Observer& observer);
 

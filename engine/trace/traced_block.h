@@ -1,5 +1,5 @@
 // A translated block, and the layout of the record that each execution of it adds to the trace.
-// A record is the block's id followed by one 32-bit word for each address.
+// A record is the block's id followed by one 32-bit word for each address, and then any values.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,14 @@ struct TableEvent {
   uint16_t instruction = 0;
 };
 
+// A register result in the trace record, when values are logged.
+struct LoggedValue {
+  uint16_t instruction = 0;
+  uint16_t word = 0;
+  uint8_t words = 0;
+  uint8_t position = 0;  // in the instruction's `writes`
+};
+
 struct TracedBlock {
   uint32_t id = 0;
   uint32_t address = 0;
@@ -27,6 +35,7 @@ struct TracedBlock {
   std::vector<decode::Instruction> instructions;
   std::vector<decode::TraceWords> words;  // by instruction
   std::vector<TableEvent> table_events;
+  std::vector<LoggedValue> values;
 };
 
 }  // namespace ciphersim::trace

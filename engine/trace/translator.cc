@@ -77,6 +77,23 @@ void append(TracedBlock& block, Instruction instruction) {
   block.instructions.push_back(std::move(instruction));
 }
 
+// Adds the general and XMM results of every instruction that falls through, two at most.
+void append_values(TracedBlock& block) {
+  for (size_t index = 0; index < block.instructions.size(); ++index) {
+    const Instruction& instruction = block.instructions[index];
+    if (instruction.flow != Flow::next || trap_of(instruction)) continue;
+    for (size_t position = 0; position < std::min<size_t>(instruction.writes.size(), 2); ++position) {
+      const decode::Register reg = instruction.writes[position];
+      const bool is_vector = reg.file == decode::RegisterFile::vector && reg.number < 16;
+      if (!is_vector && reg.file != decode::RegisterFile::general) continue;
+      const uint8_t words = is_vector ? 4 : 2;
+      block.values.push_back({static_cast<uint16_t>(index), static_cast<uint16_t>(block.record_words), words,
+                              static_cast<uint8_t>(position)});
+      block.record_words += words;
+    }
+  }
+}
+
 // The cursor is already past the record.
 Address word_of(const TracedBlock& block, uint16_t word) {
   return relative(kRcx, 4 * (word - static_cast<int32_t>(block.record_words)));
@@ -85,8 +102,8 @@ Address word_of(const TracedBlock& block, uint16_t word) {
 }  // namespace
 
 Translator::Translator(const decode::Image& image, const decode::Decoder& decoder,
-                       std::span<const decode::Extension> extensions)
-    : image_(image), decoder_(decoder), stubs_(code_, extensions) {}
+                       std::span<const decode::Extension> extensions, bool log_values)
+    : image_(image), decoder_(decoder), log_values_(log_values), stubs_(code_, extensions) {}
 
 uint64_t Translator::translate(uint64_t address) {
   const auto [known, is_new] = translations_.try_emplace(address, code_.here());
@@ -100,6 +117,9 @@ uint64_t Translator::translate(uint64_t address) {
       emit_extension(block, index);
     } else {
       emit_stock(block, index);
+    }
+    for (const LoggedValue& value : block.values) {
+      if (value.instruction == index) emit_value(block, value);
     }
   }
   const Instruction& last = block.instructions.back();
@@ -135,6 +155,7 @@ TracedBlock Translator::scan(uint64_t address) const {
     throw Failure(Blame::kernel, "crashed with SIGILL: the bytes " + shown + " at " + image_.describe(address) +
                                      " cannot be decoded as an instruction");
   }
+  if (log_values_) append_values(block);
   return block;
 }
 
@@ -163,6 +184,20 @@ void Translator::emit_log(const TracedBlock& block, uint16_t word, Address addre
   }
   code_.load(kRcx, absolute(&guest().cursor));
   code_.store(word_of(block, word), kRax, false);
+  restore_scratch(code_);
+}
+
+void Translator::emit_value(const TracedBlock& block, const LoggedValue& value) {
+  const decode::Register reg = block.instructions[value.instruction].writes[value.position];
+  const bool is_vector = reg.file == decode::RegisterFile::vector;
+  spill_scratch(code_);
+  if (!is_vector) code_.lea(kRax, relative(reg.number, 0));
+  code_.load(kRcx, absolute(&guest().cursor));
+  if (is_vector) {
+    code_.with_address({0x0F, 0x11}, false, reg.number, word_of(block, value.word));  // movups
+  } else {
+    code_.store(word_of(block, value.word), kRax);
+  }
   restore_scratch(code_);
 }
 

@@ -18,7 +18,8 @@ namespace ciphersim::trace {
 
 class Translator {
  public:
-  Translator(const decode::Image& image, const decode::Decoder& decoder, std::span<const decode::Extension> extensions);
+  Translator(const decode::Image& image, const decode::Decoder& decoder, std::span<const decode::Extension> extensions,
+             bool log_values);
 
   // The host code of the block at a guest address.
   uint64_t translate(uint64_t address);
@@ -32,6 +33,7 @@ class Translator {
   [[nodiscard]] TracedBlock scan(uint64_t address) const;
   void emit_entry(const TracedBlock& block);
   void emit_log(const TracedBlock& block, uint16_t word, decode::Address address);
+  void emit_value(const TracedBlock& block, const LoggedValue& value);
   void emit_stock(const TracedBlock& block, size_t index);
   void emit_copy(const decode::Instruction& instruction);
   void emit_extension(const TracedBlock& block, size_t index);
@@ -41,6 +43,7 @@ class Translator {
 
   const decode::Image& image_;
   const decode::Decoder& decoder_;
+  bool log_values_;
   Emitter code_;
   Stubs stubs_;
   std::vector<TracedBlock> blocks_;

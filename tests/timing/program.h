@@ -22,13 +22,17 @@ struct Program {
   std::vector<Execution> executions;
 };
 
-inline Cycle one_pass_cycles(const Machine& machine, const Program& program) {
-  Core core(machine);
-  Thread thread(core);
-  thread.begin_call(0);
+inline void run(const Program& program, Thread& thread, bool record) {
+  thread.begin_call(0, record);
   for (const Execution& execution : program.executions) {
     thread.step(*execution.block, execution.record.data(), execution.next);
   }
+}
+
+inline Cycle one_pass_cycles(const Machine& machine, const Program& program) {
+  Core core(machine);
+  Thread thread(core);
+  run(program, thread, false);
   return thread.cycles();
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "analysis/critical_path.h"
 #include "oracle.h"
 
 namespace ciphersim::timing {
@@ -71,6 +72,7 @@ class Generator {
       for (int at = between(0, op.role == Role::store ? 2 : 3); at >= 0; --at) op.sources[at] = any_register();
       for (int at = between(0, 1); at >= 0 && op.role != Role::store; --at)
         op.results[at] = reg::first_general + between(0, 9);
+      if (word != 0 && between(0, 3) == 0) op.fusion = Fusion::micro;
       op.trace_word = word++;
       op.bytes = 1 << between(0, 4);
     }
@@ -86,6 +88,23 @@ TEST(RandomPrograms, EqualTheOracleOnPipelinedUnits) {
     const Machine machine = generator.machine(true);
     const Program program = generator.program();
     ASSERT_EQ(one_pass_cycles(machine, program), oracle_cycles(machine, program)) << "seed " << seed;
+  }
+}
+
+TEST(RandomPrograms, HaveACriticalPathWithoutGapsThatAddsUpToTheirCycles) {
+  for (unsigned seed = 0; seed < 1500; ++seed) {
+    Generator generator(seed);
+    Machine machine = generator.machine(seed % 2 == 0);
+    machine.core.micro_fusion = seed % 3 == 0;
+    machine.memory.perfect = seed % 5 == 0;
+    machine.memory.l1i = machine.memory.l1d = machine.memory.l2 = machine.memory.tlb = {4, 2, 64};
+    const Program program = generator.program();
+    Core core(machine);
+    Thread thread(core);
+    run(program, thread, true);
+    Cycle total = 0;
+    for (const auto& [cause, cycles] : analysis::find_critical_path(thread.timeline(), core).cycles) total += cycles;
+    ASSERT_EQ(total, one_pass_cycles(machine, program)) << "seed " << seed;
   }
 }
 

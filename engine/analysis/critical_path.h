@@ -1,0 +1,32 @@
+// The chain of events that decided when a call ended, found by walking its timeline backwards.
+// Each step follows the constraint of timing/thread.cc that was met last. A micro-op that waited for a unit follows
+// the one that held it, so the path of a loop that saturates a unit stays on that unit.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "timing/core.h"
+#include "timing/timeline.h"
+
+namespace ciphersim::analysis {
+
+struct CriticalPath {
+  struct Share {
+    int64_t cycles = 0;
+    int64_t visits = 0;  // executions whose latency is on the path
+  };
+
+  // By cause and, for latency that passed while a full queue, a misprediction or an alias held younger work up, by
+  // that second cause. They add up to the call's cycles.
+  std::map<std::pair<std::string, std::string>, int64_t> cycles;
+  std::map<const timing::MicroOp*, Share> shares;
+  std::vector<bool> on_path;  // by entry of the timeline: its execution is
+};
+
+CriticalPath find_critical_path(const timing::Timeline& timeline, const timing::Core& core);
+
+}  // namespace ciphersim::analysis

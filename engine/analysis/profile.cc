@@ -1,0 +1,78 @@
+#include "analysis/profile.h"
+
+#include <nlohmann/json.hpp>
+#include <unordered_map>
+
+#include "analysis/critical_path.h"
+
+namespace ciphersim::analysis {
+
+namespace {
+
+using nlohmann::json;
+using timing::Timeline;
+
+constexpr size_t kSampleMicroOps = 5000;
+
+json micro_op_totals(const Timeline& timeline, CriticalPath& path) {
+  struct Totals {
+    const Timeline::Entry* first;
+    int64_t executions = 0;
+    int64_t wait_cycles = 0;
+  };
+  std::unordered_map<const timing::MicroOp*, size_t> places;
+  std::vector<Totals> totals;
+  for (const Timeline::Entry& entry : timeline.entries) {
+    const auto [place, is_new] = places.try_emplace(entry.op, totals.size());
+    if (is_new) totals.push_back({&entry});
+    ++totals[place->second].executions;
+    totals[place->second].wait_cycles += entry.issued - entry.ready;
+  }
+  json rows = json::array();
+  for (const auto& [first, executions, wait_cycles] : totals) {
+    const timing::Action action = first->bound->action;
+    rows.push_back({{"address", first->op->address},
+                    {"operation", action == timing::Action::rename_only ? "" : first->op->operation},
+                    {"table_cache", action == timing::Action::cached_table_read ? first->op->table : -1},
+                    {"executions", executions},
+                    {"wait_cycles", wait_cycles},
+                    {"path_cycles", path.shares[first->op].cycles},
+                    {"path_visits", path.shares[first->op].visits}});
+  }
+  return rows;
+}
+
+// From the first loop head in the second half of the call, or else from its start.
+json sample(const Timeline& timeline, const CriticalPath& path) {
+  const auto& entries = timeline.entries;
+  const auto loops_back = [&](size_t at) {
+    return entries[at - 1].op->operation == "branch" && entries[at].op->address <= entries[at - 1].op->address;
+  };
+  size_t first = (entries.size() / 2) + 1;
+  while (first < entries.size() && !loops_back(first)) ++first;
+  if (first >= entries.size()) first = 0;
+  json rows = json::array();
+  for (size_t at = first; at < std::min(entries.size(), first + kSampleMicroOps); ++at) {
+    const Timeline::Entry& entry = entries[at];
+    const int32_t producer = entry.forwarded ? entry.latest_store : entry.producer;
+    rows.push_back({{"address", entry.op->address},
+                    {"operation", entry.op->operation},
+                    {"cycles", {entry.fetched, entry.dispatched, entry.ready, entry.issued, entry.done, entry.retired}},
+                    {"producer", producer - static_cast<int64_t>(first)},
+                    {"critical", static_cast<bool>(path.on_path[at])}});
+  }
+  return rows;
+}
+
+}  // namespace
+
+json profile(const Timeline& timeline, const timing::Core& core) {
+  CriticalPath path = find_critical_path(timeline, core);
+  json causes = json::array();
+  for (const auto& [cause, cycles] : path.cycles) {
+    causes.push_back({{"cause", cause.first}, {"stall", cause.second}, {"cycles", cycles}});
+  }
+  return {{"causes", causes}, {"micro_ops", micro_op_totals(timeline, path)}, {"sample", sample(timeline, path)}};
+}
+
+}  // namespace ciphersim::analysis

@@ -1,0 +1,16 @@
+// Instructions as JSON, with their labels, classes and source lines.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "decode/decoder.h"
+#include "decode/image.h"
+
+namespace ciphersim {
+
+nlohmann::json describe(const decode::Instruction& instruction, const decode::Image& image);
+
+// The kernel's own code, without the harness and libc.
+nlohmann::json disassemble(const decode::Image& image, const decode::Decoder& decoder);
+
+}  // namespace ciphersim

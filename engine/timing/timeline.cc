@@ -1,0 +1,60 @@
+#include "timing/timeline.h"
+
+#include <algorithm>
+#include <string>
+
+#include "failure.h"
+
+namespace ciphersim::timing {
+
+void Timeline::add(const MicroOp& op, const BoundOp& bound, uint32_t address, const Stages& stages, bool forwarded) {
+  constexpr Cycle kMostCycles = Cycle{1} << 30;
+  if (entries.size() == kMostMicroOps || stages.retired - start_ > kMostCycles) {
+    throw Failure(Blame::request, "the call is past explain's limit of " + std::to_string(kMostMicroOps) +
+                                      " micro-ops or " + std::to_string(kMostCycles) + " cycles; use fewer --bytes");
+  }
+  const auto index = static_cast<int32_t>(entries.size());
+  if (!bound.fused) group_ends.emplace_back();
+  group_ends.back() = index;
+  const auto since = [this](Cycle cycle) { return static_cast<int32_t>(cycle - start_); };
+  Entry& entry = entries.emplace_back(Entry{&op, &bound, since(stages.fetched), since(stages.dispatched),
+                                            since(stages.ready), since(stages.issued), since(stages.done),
+                                            since(stages.retired), static_cast<int32_t>(group_ends.size() - 1)});
+  entry.forwarded = forwarded;
+  entry.address_producer = later_done(writers_[op.sources[0]], writers_[op.sources[1]]);
+  entry.producer = later_done(entry.address_producer, later_done(writers_[op.sources[2]], writers_[op.sources[3]]));
+  for (const uint8_t result : op.results) writers_[result] = index;
+  follow_memory(index, address);
+}
+
+int32_t Timeline::address_known(const Entry& store) const {
+  const int32_t operands = store.address_producer == kNone ? 0 : entries[store.address_producer].done;
+  return std::max(operands, store.dispatched + 1) + 1;
+}
+
+int32_t Timeline::later_done(int32_t first, int32_t second) const {
+  return first == kNone || (second != kNone && entries[second].done > entries[first].done) ? second : first;
+}
+
+void Timeline::follow_memory(int32_t index, uint32_t address) {
+  Entry& entry = entries[index];
+  if (entry.bound->action == Action::store) {
+    for (uint32_t byte = 0; byte < entry.op->bytes; ++byte) byte_writers_[address + byte] = index;
+    latest_store_ = later_done(latest_store_, index);
+    if (slowest_address_ == kNone || address_known(entry) > address_known(entries[slowest_address_])) {
+      slowest_address_ = index;
+    }
+  } else if (entry.bound->action == Action::table_sync) {
+    entry.latest_store = latest_store_;
+  } else if (entry.bound->action == Action::load) {
+    entry.slowest_address = slowest_address_;
+    for (uint32_t byte = 0; byte < entry.op->bytes; ++byte) {
+      const auto writer = byte_writers_.find(address + byte);
+      if (writer == byte_writers_.end() || entries[writer->second].retired <= entry.dispatched) continue;
+      entry.latest_store = later_done(entry.latest_store, writer->second);
+      entry.youngest_store = std::max(entry.youngest_store, writer->second);
+    }
+  }
+}
+
+}  // namespace ciphersim::timing

@@ -1,0 +1,62 @@
+// Every micro-op of one call with the cycle in which it passed each stage, and who produced its operands.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "timing/binding.h"
+#include "timing/block.h"
+
+namespace ciphersim::timing {
+
+// `ready` is when only an issue slot or a unit is missing.
+struct Stages {
+  Cycle fetched, dispatched, ready, issued, done, retired;
+};
+
+class Timeline {
+ public:
+  static constexpr size_t kMostMicroOps = 1 << 24;
+  static constexpr int32_t kNone = -1;
+
+  struct Entry {
+    const MicroOp* op;
+    const BoundOp* bound;
+    int32_t fetched, dispatched, ready, issued, done, retired;  // from the start of the call
+    int32_t group;                                              // fused micro-ops share one
+    int32_t producer = kNone;                                   // of the operand that came last
+    int32_t address_producer = kNone;
+    // Of the earlier stores to a load's bytes, the one that completed last and the youngest. For a sync, of all.
+    int32_t latest_store = kNone;
+    int32_t youngest_store = kNone;
+    int32_t slowest_address = kNone;  // the earlier store whose address was known last
+    bool forwarded = false;
+    bool ends_fetch = false;
+    bool mispredicted = false;
+  };
+
+  explicit Timeline(Cycle start) : start_(start) { writers_.fill(kNone); }
+
+  void add(const MicroOp& op, const BoundOp& bound, uint32_t address, const Stages& stages, bool forwarded);
+
+  // The cycle from which loads may pass this store.
+  [[nodiscard]] int32_t address_known(const Entry& store) const;
+
+  std::deque<Entry> entries;
+  std::vector<int32_t> group_ends;  // each group's last micro-op
+
+ private:
+  [[nodiscard]] int32_t later_done(int32_t first, int32_t second) const;
+  void follow_memory(int32_t index, uint32_t address);
+
+  Cycle start_;
+  std::array<int32_t, reg::count> writers_{};
+  std::unordered_map<uint32_t, int32_t> byte_writers_;
+  int32_t latest_store_ = kNone;
+  int32_t slowest_address_ = kNone;
+};
+
+}  // namespace ciphersim::timing
