@@ -28,8 +28,9 @@ class Outcome:
 
 
 def run_simulated(
-    image: Path, script: Script, limit: int, machines: Sequence[dict[str, Any]] = (), as_host: bool = False
+    image: Path, script: Script, limit: int, machines: Sequence[dict[str, Any]] = (), **switches: bool
 ) -> Outcome:
+    """The switches are `as_host`, `profiled` and `log_values`."""
     with _folder_with(script) as folder:
         answer = ask_engine(
             "simulate",
@@ -38,7 +39,7 @@ def run_simulated(
             semantics=semantics_library(),
             machines=machines,
             instruction_limit=limit,
-            as_host=as_host,
+            **switches,
         )
         return Outcome(script.outputs(folder), answer)
 

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,37 @@ def load_machine(name: str) -> Machine:
     return _validated(_resolve(name, Path(), ()), name)
 
 
+def machine_files(name: str, folder: Path = Path()) -> list[Path]:
+    """The file of a machine that loads, and those that it extends."""
+    while name.lower().endswith(DATAFLOW_SUFFIX):
+        name = name[: -len(DATAFLOW_SUFFIX)]
+    path = _find(name, folder)
+    parent = _read(path)[0].extends
+    return [path.resolve(), *(machine_files(parent, path.parent) if parent else [])]
+
+
+def bottlenecks(machine: Machine) -> dict[str, Values]:
+    """Burke's six bottlenecks, each as the values that take it out of the machine."""
+    widths = ["issue_width", "fetch_width", "dispatch_width", "retire_width", "fetch_blocks", "fetch_queue"]
+    resources = [f"unit.{name}.count" for name in machine.unit] + [f"op.{name}.interval" for name in machine.op]
+    resources += ["sbox_cache.ports"] + ["sbox_cache.count"] * (machine.sbox_cache.count != 0)
+    return {
+        "alias": {"memory.disambiguation": "perfect", "memory.partial_forwarding": True},
+        "branch": {"branch.predictor": "perfect"},
+        "issue": {f"core.{key}": UNLIMITED for key in widths},
+        "mem": {"memory.perfect": True},
+        "res": dict.fromkeys(resources, UNLIMITED),
+        "window": {f"core.{key}": UNLIMITED for key in ("window", "scheduler", "load_store_queue")},
+    }
+
+
+def without(machine: Machine, names: Iterable[str] | None = None) -> Machine:
+    """With these bottlenecks taken out. Without all six it has the same latencies and nothing else in the way."""
+    known = bottlenecks(machine)
+    removed = {key: value for name in (known if names is None else names) for key, value in known[name].items()}
+    return _validated(_values_of(machine) | removed, "the machine")
+
+
 def override(machine: Machine, settings: Mapping[str, Any]) -> Machine:
     if not settings:
         return machine
@@ -65,7 +96,7 @@ def override(machine: Machine, settings: Mapping[str, Any]) -> Machine:
 
 def _resolve(name: str, folder: Path, children: tuple[Path, ...]) -> Values:
     if name.lower().endswith(DATAFLOW_SUFFIX):
-        return _dataflow(_validated(_resolve(name[: -len(DATAFLOW_SUFFIX)], folder, children), name))
+        return _values_of(without(_validated(_resolve(name[: -len(DATAFLOW_SUFFIX)], folder, children), name)))
     path = _find(name, folder)
     if path.resolve() in children:
         raise UsageError(f"{children[-1]}: extends = '{name}' makes a cycle")
@@ -92,23 +123,6 @@ def _instruction_defaults() -> Values:
         for instruction in load_instructions()
         for key, value in instruction.timing.model_dump(exclude={"op"}, exclude_none=True).items()
     }
-
-
-def _dataflow(machine: Machine) -> Values:
-    """The same latencies, with nothing else in the way."""
-    limits = ["issue_width", "fetch_width", "dispatch_width", "retire_width", "fetch_blocks", "fetch_queue"]
-    limits += ["window", "scheduler", "load_store_queue"]
-    unlimited = [f"core.{limit}" for limit in limits] + ["sbox_cache.ports"]
-    unlimited += [f"unit.{name}.count" for name in machine.unit] + [f"op.{name}.interval" for name in machine.op]
-    if machine.sbox_cache.count != 0:
-        unlimited.append("sbox_cache.count")
-    perfect = {
-        "branch.predictor": "perfect",
-        "memory.perfect": True,
-        "memory.disambiguation": "perfect",
-        "memory.partial_forwarding": True,
-    }
-    return _values_of(machine) | dict.fromkeys(unlimited, UNLIMITED) | perfect
 
 
 def _validated(values: Values, origin: str) -> Machine:

@@ -1,4 +1,4 @@
-"""Rows as a table for people, as JSON and as CSV."""
+"""Rows as a table for people, and as JSON, CSV and LaTeX."""
 
 import csv
 import enum
@@ -10,6 +10,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 Rows = Sequence[Mapping[str, Any]]
+
+# After a row's end, LaTeX would read [ and * as its options.
+LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "\n": " "}
+)
 
 
 class Format(enum.StrEnum):
@@ -33,9 +40,23 @@ def as_json(rows: Rows) -> str:
 def as_csv(rows: Rows) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, _fields(rows), lineterminator="\n")
-    writer.writeheader()
+    writer.writerow({field: _inert(field) for field in writer.fieldnames})
     writer.writerows({field: _inert(value) for field, value in row.items()} for row in rows)
     return text.getvalue()
+
+
+def as_latex(rows: Rows) -> str:
+    """A `tabular` for the booktabs package."""
+    fields = _fields(rows)
+    alignment = "".join("r" if _is_numeric(rows, field) else "l" for field in fields)
+    cells = [[field.replace("_", " ") for field in fields], *([_cell(f, row.get(f)) for f in fields] for row in rows)]
+    header, *body = (" & ".join(cell.translate(LATEX_ESCAPES) for cell in line) + r" \\" for line in cells)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def _is_numeric(rows: Rows, column: str) -> bool:
+    return any(type(row.get(column)) in (int, float) for row in rows)
 
 
 def _inert(value: Any) -> Any:
@@ -55,8 +76,7 @@ def _print_table(rows: Rows, columns: Sequence[str]) -> None:
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for column in columns:
-        is_numeric = any(type(row.get(column)) in (int, float) for row in rows)
-        table.add_column(Text(column), justify="right" if is_numeric else "left", overflow="fold")
+        table.add_column(Text(column), justify="right" if _is_numeric(rows, column) else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(_cell(column, row.get(column))) for column in columns))
     # Only prose is wrapped to the terminal: a number broken over two lines would be misread.

@@ -1,7 +1,9 @@
 """Compiling, assembling and linking: from sources to the static image that every back end runs."""
 
 import codecs
+import contextlib
 import functools
+import hashlib
 import os
 import re
 import shlex
@@ -16,11 +18,13 @@ from ciphersim.engine import ask_engine, engine_path, run_child
 from ciphersim.errors import UsageError
 from ciphersim.instructions import load_instructions
 from ciphersim.kernels import Kernel
+from ciphersim.source_lines import mark_source_lines
 
 C_FLAGS = ("-O2", "-march=x86-64", "-maes", "-mpclmul", "-fno-pic", "-fno-stack-protector", "-fcf-protection=none")
 LINK_FLAGS = ("-static", "-fuse-ld=lld", "-Wl,-z,noexecstack")
 # The engine saves only the general registers around a call of the semantics.
 SEMANTICS_FLAGS = ("-O2", "-shared", "-fPIC", "-mgeneral-regs-only", "-fno-stack-protector", "-nostdlib", "-Wl,-z,defs")
+BUILDERS = ("toolchain.py", "source_lines.py")
 MAX_ERROR_LINES = 24
 HARNESS = ("guest/text_begin.S", "guest/text_end.S", "guest/harness.c", "native/timer.c", "native/invoke.S")
 
@@ -60,7 +64,9 @@ def build_object(
     flags = [f"-I{folder}" for folder in folders] + [f"-D{name}={value}" for name, value in (defines or {}).items()]
     text = output.with_suffix(".s")
     if source.suffix == ".c":
-        inputs = _compile(source, [*C_FLAGS, *flags, "-S", "-fno-integrated-as"], text)
+        inputs = _compile(
+            source, [*C_FLAGS, *flags, "-gline-tables-only", "-gdwarf-4", "-S", "-fno-integrated-as"], text
+        )
     elif source.suffix == ".S":
         inputs = _compile(source, [*flags, "-E"], text)
     elif source.suffix == ".s":
@@ -69,6 +75,11 @@ def build_object(
         inputs = [source]
     else:
         raise UsageError(f"{source}: a source file ends in .c, .s or .S")
+    # Marked text gives the object its source lines; the user's own text gives the better error message.
+    marked = output.with_suffix(".marked.s")
+    marked.write_bytes(mark_source_lines(text.read_bytes()))
+    with contextlib.suppress(UsageError):
+        return inputs + [Path(file) for file in ask_engine("assemble", source=marked, object=output, include=folders)]
     try:
         included = ask_engine("assemble", source=text, object=output, include=folders)
     except UsageError as error:
@@ -105,7 +116,19 @@ def _image(sources: Sequence[Path], defines: Mapping[str, int], include: Sequenc
         return inputs
 
     extensions = [instruction.for_engine() for instruction in load_instructions()]
-    recipe = [_tools(), C_FLAGS, LINK_FLAGS, harness, extensions, _intrinsics(), sources, defines, include, entries]
+    recipe = [
+        _tools(),
+        _code(),
+        C_FLAGS,
+        LINK_FLAGS,
+        harness,
+        extensions,
+        _intrinsics(),
+        sources,
+        defines,
+        include,
+        entries,
+    ]
     return cached(recipe, build) / "image"
 
 
@@ -156,12 +179,22 @@ def _compile(source: Path, flags: Sequence[str], output: Path) -> list[Path]:
     return [Path(word) for word in list(words)[1:]]
 
 
+def compiler_version() -> str:
+    return run_child([_clang(), "--version"]).stdout.partition("\n")[0]
+
+
 @functools.cache
 def _clang() -> Path:
     found = shutil.which("clang-19") or shutil.which("clang")
     if found is None:
         raise UsageError("clang is missing: install the packages clang-19 and lld-19")
     return Path(found)
+
+
+@functools.cache
+def _code() -> str:
+    """Changes with the code that builds images."""
+    return hashlib.sha256(b"".join(Path(__file__).with_name(name).read_bytes() for name in BUILDERS)).hexdigest()
 
 
 def _tools() -> list[object]:

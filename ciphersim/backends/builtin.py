@@ -14,16 +14,23 @@ FETCH_QUEUE_CYCLES = 4
 
 def measure(workload: Workload, machines: Sequence[Machine]) -> list[dict[str, Any]]:
     """Executes the kernel once and times its trace on every machine."""
+    return simulate(workload, machines)[0]
+
+
+def simulate(
+    workload: Workload, machines: Sequence[Machine], **switches: bool
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    """The rows, and all that the engine says of the measured call."""
     script = workload.script(simulated=True)
     lowered = [_lower(machine) for machine in machines]
-    outcome = run_simulated(kernel_image(workload.kernel), script, workload.instruction_limit, lowered)
+    outcome = run_simulated(kernel_image(workload.kernel), script, workload.instruction_limit, lowered, **switches)
     (call,) = outcome.answer["measured"]
-    results = call["machines"]
+    results = call.get("machines", [])
     rows = workload.checked_rows(outcome.outputs[0], call["instructions"], [result["cycles"] for result in results])
     for row, result in zip(rows, results, strict=True):
         row |= result["statistics"]
         row["sbox_cache_misses"] = row.pop("table_cache_misses")
-    return rows
+    return rows, call
 
 
 def _lower(machine: Machine) -> dict[str, Any]:
