@@ -3,8 +3,8 @@
 The names listed here are the public interface. The package's modules are not.
 """
 
-from ciphersim.api import run, sweep
+from ciphersim.api import explain, run, sweep
 from ciphersim.errors import KernelError, UsageError
 from ciphersim.report import Report
 
-__all__ = ["KernelError", "Report", "UsageError", "run", "sweep"]
+__all__ = ["KernelError", "Report", "UsageError", "explain", "run", "sweep"]

@@ -1,12 +1,17 @@
 """The Python interface, which mirrors the commands of the same names."""
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ciphersim.plan import Request
+from ciphersim.errors import UsageError
+from ciphersim.explanation.facts import explain_request
+from ciphersim.explanation.views import write_page
+from ciphersim.plan import Request, plan_rows
 from ciphersim.runner import run_request
+from ciphersim.sweep_page import write_sweep
 
 if TYPE_CHECKING:
     import pandas
@@ -37,6 +42,7 @@ def sweep(
     baseline: Name | None = None,
     max_instructions: int | None = None,
     jobs: int | None = None,
+    output: Name | None = None,
 ) -> "pandas.DataFrame":
     """Measures each kernel on each machine and back end at every combination of the varied values.
 
@@ -53,27 +59,48 @@ def sweep(
     :param baseline: ``KERNEL[@MACHINE]``; adds the column ``speedup``.
     :param max_instructions: the limit on one call.
     :param jobs: how many simulations run at once; by default one for each core.
+    :param output: a folder for the rows and a page that plots them.
     :raises UsageError: for a mistake in the call or in a file.
     :raises KernelError: when a kernel crashes, runs away or computes a wrong result.
     """
     import pandas  # slow to import, and the command line does without it
 
-    request = Request(
-        kernels=[name for names in kernels for name in _names(names)],
-        machines=_names(machine),
-        backends=_names(backend),
-        settings=set or {},
-        vary=vary,
-        size=bytes,
-        input=None if input is None else Path(input),
-        seed=seed,
-        cold=cold,
-        cpu=cpu,
-        baseline=None if baseline is None else os.fspath(baseline),
-        max_instructions=max_instructions,
-        jobs=jobs,
+    request = _request(locals())
+    if output is not None:
+        Path(output).mkdir(parents=True, exist_ok=True)
+    rows = run_request(request)
+    if output is not None:
+        write_sweep(rows, request, Path(output))
+    return pandas.DataFrame(rows)
+
+
+def explain(kernel: Name, **options: Any) -> dict[str, Any]:
+    """Says what limits one kernel on one machine, as the object that ``ciphersim explain --format json`` prints.
+
+    It takes the options of :func:`run`; with ``output`` it also writes the page.
+    """
+    given = inspect.signature(sweep).bind(kernel, vary={}, **options)
+    given.apply_defaults()
+    request = _request(given.arguments)
+    if len(plan_rows(request)) != 1:
+        raise UsageError("ciphersim.explain takes one variant, such as blowfish/ext, on one machine")
+    explanations = explain_request(request)
+    if options.get("output") is not None:
+        write_page(explanations, request, Path(options["output"]))
+    return explanations[0].facts
+
+
+def _request(options: Mapping[str, Any]) -> Request:
+    return Request(
+        kernels=[name for names in options["kernels"] for name in _names(names)],
+        machines=_names(options["machine"]),
+        backends=_names(options["backend"]),
+        settings=options["set"] or {},
+        size=options["bytes"],
+        baseline=options["baseline"] and os.fspath(options["baseline"]),
+        **{name: options[name] and Path(options[name]) for name in ("input",)},
+        **{name: options[name] for name in ("vary", "seed", "cold", "cpu", "max_instructions", "jobs")},
     )
-    return pandas.DataFrame(run_request(request))
 
 
 def _names(names: Names) -> list[str]:

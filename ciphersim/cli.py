@@ -11,12 +11,15 @@ import typer
 
 from ciphersim import listing, values
 from ciphersim.errors import KernelError, UsageError, unknown
+from ciphersim.explanation import views
+from ciphersim.explanation.facts import explain_request
 from ciphersim.kernels import find_kernels
-from ciphersim.output import Format, as_csv, as_json, print_rows
+from ciphersim.output import Format, print_rows
 from ciphersim.plan import Request
 from ciphersim.progress import progress_bar
 from ciphersim.runner import Row, run_request
 from ciphersim.studies import run_study
+from ciphersim.sweep_page import write_sweep
 from ciphersim.toolchain import build_object
 from ciphersim.verification import verify
 
@@ -139,15 +142,39 @@ def sweep(
     output: Folder = None,
     format: Style = Format.TABLE,
 ) -> None:
-    """Measure at every combination of the varied values. With -o, also write results.csv and results.json."""
+    """Measure at every combination of the varied values. With -o, also write the rows and a page of plots."""
     request = _request(locals())
     if output:
         output.mkdir(parents=True, exist_ok=True)
     rows = run_request(request)
     _print_results(rows, request, format)
     if output:
-        (output / "results.csv").write_text(as_csv(rows))
-        (output / "results.json").write_text(as_json(rows))
+        write_sweep(rows, request, output)
+
+
+@app.command()
+def explain(
+    kernels: Kernels,
+    machine: Machines = None,
+    backend: Backends = None,
+    set: Settings = None,
+    bytes: Size = None,
+    input: Input = None,
+    seed: Seed = None,
+    cold: Cold = False,
+    cpu: Cpu = None,
+    baseline: Baseline = None,
+    max_instructions: Limit = None,
+    jobs: Jobs = None,
+    output: Folder = None,
+    format: Style = Format.TABLE,
+) -> None:
+    """Say what limits a kernel and what would help. With -o, also write a page with a pipeline view."""
+    request = _request(locals())
+    explanations = explain_request(request)
+    views.print_explanations(explanations, format)
+    if output:
+        print(f"Wrote {views.write_page(explanations, request, output)}", file=sys.stderr)
 
 
 @app.command()

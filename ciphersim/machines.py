@@ -76,7 +76,7 @@ def without(machine: Machine, names: Iterable[str] | None = None) -> Machine:
     return _validated(_values_of(machine) | removed, "the machine")
 
 
-def override(machine: Machine, settings: Mapping[str, Any]) -> Machine:
+def override(machine: Machine, settings: Mapping[str, Any], quiet: bool = False) -> Machine:
     if not settings:
         return machine
     values = _values_of(machine)
@@ -87,7 +87,7 @@ def override(machine: Machine, settings: Mapping[str, Any]) -> Machine:
         count = changed.unit[op.unit].count if op.unit in changed.unit else UNLIMITED
         if f"op.{name}.interval" not in settings or isinstance(op.interval, str) or isinstance(count, str):
             continue
-        if interval_fraction(op.interval) * max(count // op.slots, 1) < 1:
+        if not quiet and interval_fraction(op.interval) * max(count // op.slots, 1) < 1:
             logging.getLogger("ciphersim").warning(
                 f"op.{name}.interval = {op.interval} cannot be reached with unit.{op.unit}.count = {count}"
             )

@@ -11,6 +11,8 @@ from typing import Any
 
 Rows = Sequence[Mapping[str, Any]]
 
+PERCENTAGES = ("spread", "share", "busy", "share_of_dataflow_speed", "mean_accuracy", "best_accuracy")
+
 # After a row's end, LaTeX would read [ and * as its options.
 LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
@@ -33,7 +35,7 @@ def print_rows(rows: Rows, format: Format, columns: Sequence[str] | None = None)
         sys.stdout.write(as_json(rows) if format == Format.JSON else as_csv(rows))
 
 
-def as_json(rows: Rows) -> str:
+def as_json(rows: object) -> str:
     return json.dumps(rows, indent=2) + "\n"
 
 
@@ -89,7 +91,7 @@ def _cell(column: str, value: Any) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
-    if column == "spread":
+    if column in PERCENTAGES:
         return f"{value:.1%}"
     if column == "cycles":
         return f"{value:.0f}"

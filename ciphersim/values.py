@@ -1,6 +1,7 @@
 """Parsing what users type: sizes, KEY=VALUE settings and the values of a sweep."""
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -66,6 +67,10 @@ def message_bytes(value: Any) -> int:
     if size > MAX_MESSAGE_BYTES:
         raise UsageError(f"bytes = {value} is past the limit of {MAX_MESSAGE_BYTES >> 20}M")
     return size
+
+
+def job_count(jobs: Any) -> int:
+    return len(os.sched_getaffinity(0)) if jobs is None else whole_number("jobs", jobs, 1)
 
 
 def whole_number(key: str, value: Any, least: int) -> int:

@@ -6,7 +6,18 @@ import json
 
 import pytest
 
-FIELDS = "kernel machine backend bytes cycles cycles_per_byte instructions ipc output_sha256 verified".split()
+FIELDS = [
+    "kernel",
+    "machine",
+    "backend",
+    "bytes",
+    "cycles",
+    "cycles_per_byte",
+    "instructions",
+    "ipc",
+    "output_sha256",
+    "verified",
+]
 
 
 def rows_of(cli, *arguments):

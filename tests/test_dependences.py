@@ -4,9 +4,9 @@ A 64-bit `imul` takes 7 cycles, a load 3 and a store 1. The loop's own counter t
 """
 
 import pytest
+from host import has_feature
 
 import ciphersim
-from host import has_feature
 
 SLOW = "imul %rax, %rax\n"
 

@@ -4,6 +4,7 @@ import random
 import struct
 
 import pytest
+from host import has_feature
 
 import ciphersim
 from ciphersim.codegen import intrinsic_name
@@ -11,7 +12,6 @@ from ciphersim.execution import kernel_outputs
 from ciphersim.harness import Case
 from ciphersim.instructions import load_instructions
 from ciphersim.kernels import find_kernels
-from host import has_feature
 
 EXAMPLES = [
     pytest.param(instruction, example, id=f"{instruction.name}-{number}")

@@ -1,0 +1,1 @@
+"""Why a kernel takes the cycles that it does."""

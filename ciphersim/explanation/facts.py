@@ -1,0 +1,97 @@
+"""Gathering everything that `explain` says about each kernel and machine of a request."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from ciphersim import values
+from ciphersim.backends import builtin
+from ciphersim.errors import UsageError
+from ciphersim.execution import blaming
+from ciphersim.explanation import experiments, profile, value_prediction, verdict
+from ciphersim.instructions import load_instructions
+from ciphersim.kernels import find_kernels
+from ciphersim.machine_schema import Machine
+from ciphersim.machines import without
+from ciphersim.plan import PlannedRow, Request, plan_rows
+from ciphersim.progress import progress_bar
+from ciphersim.workload import Workload
+
+
+@dataclasses.dataclass(frozen=True)
+class Explanation:
+    facts: dict[str, Any]  # what users get as JSON
+    sample: list[dict[str, Any]]  # consecutive micro-ops from the middle of the call
+
+
+def explain_request(request: Request) -> list[Explanation]:
+    if {backend.lower() for backend in request.backends} - {"builtin"}:
+        raise UsageError("explain needs --backend builtin: the other back ends have no critical path to show")
+    planned = plan_rows(request)
+    explanations = []
+    with progress_bar("explaining", len(planned)) as advance:
+        for row in planned:
+            with blaming(row.labels["kernel"]):
+                explanations.append(_explain(row, values.job_count(request.jobs)))
+            advance(1)
+    return explanations
+
+
+def _explain(planned: PlannedRow, jobs: int) -> Explanation:
+    workload, machine = planned.measurement.workload, planned.measurement.machine
+    assert machine is not None
+    (row, ideal), call = builtin.simulate(workload, [machine, without(machine)], profiled=True)
+    real, dataflow = (result["profile"] for result in call["machines"])
+    cycles, limit = row["cycles"], ideal["cycles"]
+    bench = experiments.Bench(workload, machine, jobs)
+    causes, visits = profile.cycles_by_cause(real, limit), profile.path_visits(real)
+    bottlenecks = experiments.bottleneck_rows(bench, cycles, limit)
+    limits, speedup = verdict.find_limit(bench, bottlenecks)
+    texts = {line["address"]: line["text"] for line in call["listing"]}
+    cached_tables = any(op["table_cache"] >= 0 for op in real["micro_ops"])
+    facts = {
+        **planned.labels,
+        **row,
+        "dataflow_cycles": limit,
+        "headroom": cycles / limit - 1,
+        "limited_by": limits,
+        "speedup_without_limit": speedup,
+        "cycles_by_cause": causes,
+        "bottlenecks": bottlenecks,
+        "sensitivity": experiments.sensitivity_rows(bench, cycles, causes, visits, cached_tables),
+        **_against_baseline(planned, bench, cycles, visits),
+        "pressure": profile.pressure_rows(real, machine, cycles),
+        "recurrence": profile.recurrence(dataflow),
+        "operation_mix": call["mix"],
+        "value_prediction": value_prediction.prediction_rows(workload, texts),
+        "listing": list(profile.listing_rows(call["listing"], real, dataflow, machine)),
+    }
+    sample = [op | {"instruction": texts[op["address"]]} for op in real["sample"]]
+    return Explanation({"verdict": verdict.verdict(facts), **facts}, sample)
+
+
+def _against_baseline(
+    planned: PlannedRow, bench: experiments.Bench, cycles: int, visits: Mapping[str, int]
+) -> dict[str, Any]:
+    extensions = sorted(visits.keys() & {instruction.operation for instruction in load_instructions()})
+    baseline = _baseline(planned, bench)
+    if baseline is None or not (extensions or planned.baseline):
+        return {"baseline": None, "speedup": None, "break_even": []}
+    with blaming("its baseline"):
+        (row,) = builtin.measure(baseline[0], [baseline[1]])
+    return {
+        "baseline": baseline[0].kernel.name,
+        "speedup": row["cycles"] / cycles,
+        "break_even": [experiments.break_even_row(bench, operation, row["cycles"]) for operation in extensions],
+    }
+
+
+def _baseline(planned: PlannedRow, bench: experiments.Bench) -> tuple[Workload, Machine] | None:
+    """The one asked for, or else the kernel's `stock` variant on the same machine."""
+    if planned.baseline and planned.baseline.machine:
+        return planned.baseline.workload, planned.baseline.machine
+    kernel = bench.workload.kernel
+    if kernel.manifest is None or "stock" not in kernel.manifest.variants.keys() - {kernel.variant}:
+        return None
+    stock = find_kernels(str(kernel.path / "stock"))[0].configured(dict(kernel.settings))
+    return dataclasses.replace(bench.workload, kernel=stock), bench.machine

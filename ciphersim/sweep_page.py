@@ -1,0 +1,52 @@
+"""What a sweep writes with `-o`: its rows, and a page that plots them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ciphersim.output import as_json
+from ciphersim.plan import DEFAULT_MACHINE, Request
+from ciphersim.report import Report
+
+MAX_FIGURES = 24
+MAX_LINES = 12
+
+
+def write_sweep(rows: Sequence[Mapping[str, Any]], request: Request, folder: Path) -> None:
+    """Lines for one key. For more, a heat map of the first two at each value of the rest."""
+    import pandas
+
+    from ciphersim import plots
+
+    keys = [key.lower() for key in request.vary]
+    report = Report(folder, f"{', '.join(request.kernels)} against {' and '.join(keys)}")
+    (folder / "results.json").write_text(as_json(rows))
+    table = pandas.DataFrame(rows)
+    report.table("results", table, "Every row.", shown=False)
+    compared = request.baseline is not None
+    field, label = (
+        ("speedup", f"speed-up over {request.baseline}") if compared else ("cycles_per_byte", "cycles a byte")
+    )
+    table = table.dropna(subset=field).assign(series=table.kernel + " on " + table.machine)
+    if len(request.backends) > 1:
+        table["series"] += " (" + table.backend + ")"
+    for key in keys[2:]:
+        table["series"] += f", {key}=" + table[key].astype(str)
+    names = list(table.series.unique()) if keys else []
+    step = MAX_LINES if len(keys) == 1 else 1
+    for number, at in enumerate(range(0, len(names), step)[:MAX_FIGURES], 1):
+        part = table[table.series.isin(names[at : at + step])]
+        columns = keys[1] if len(keys) > 1 else "series"
+        grid = part.pivot_table(field, keys[0], columns, sort=False)
+        if len(keys) == 1:
+            caption = "A ring marks break-even: the last point that beats the baseline." * compared
+            grid = grid.sort_index() if grid.index.dtype.kind in "if" else grid
+            report.lines(f"plot-{number}", grid, caption, label, compared)
+        else:
+            caption = f"{names[at]}." + " The red line is break-even." * compared
+            report.figure(f"plot-{number}", plots.heat_map(grid, label, compared), caption)
+    if len(names) > step * MAX_FIGURES:
+        report.text(f"Only the first {MAX_FIGURES} figures are drawn; results.csv has every row.")
+    seeds = list(table["seed"].unique()) if "seed" in keys else [request.seed]
+    report.provenance(request.machines or [DEFAULT_MACHINE], seeds, request.settings)
+    report.write()
