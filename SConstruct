@@ -31,7 +31,9 @@ VariantDir("build/objects", ".", duplicate=False)
 
 timing = env.Object(Glob("build/objects/engine/timing/*.cc"), CXXFLAGS=[*env["CXXFLAGS"], "-O3"])
 timing += env.Object("build/objects/engine/analysis/critical_path.cc")
-rest = [Glob(f"build/objects/engine/{pattern}") for pattern in ("*.cc", "decode/*.cc", "trace/*.cc", "analysis/profile.cc")]
+rest = [
+    Glob(f"build/objects/engine/{pattern}") for pattern in ("*.cc", "decode/*.cc", "trace/*.cc", "analysis/profile.cc")
+]
 libraries = [flag.removeprefix("-l") for flag in llvm("--link-shared", "--libs")]
 Default(env.Program("build/ciphersim-engine", timing + rest, LIBS=libraries, RPATH=llvm("--libdir")))
 

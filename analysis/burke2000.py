@@ -163,7 +163,7 @@ def bottlenecks(report: ciphersim.Report, why: list[dict[str, Any]]) -> list[Cla
 
 def setup(report: ciphersim.Report, options: dict[str, Any]) -> list[Claim]:
     report.heading("Figure 6: the cost of key set-up")
-    common = options | {"machine": "base", "bytes": None}
+    common: dict[str, Any] = options | {"machine": "base", "bytes": None}
     keying = pick(ciphersim.run(STOCK, set={"kernel.phase": "setup"}, **common), STOCK, "base")
     short = ciphersim.sweep(STOCK, vary={"bytes": [16 * 4**power for power in range(7)]}, **common)
     long = ciphersim.sweep(STOCK, vary={"bytes": ["256k", "1M"]}, cold=True, **common)
@@ -205,7 +205,7 @@ def characterisation(report: ciphersim.Report, why: list[dict[str, Any]]) -> lis
 def extensions(report: ciphersim.Report, options: dict[str, Any]) -> None:
     report.heading("Beyond the paper: each extension alone on 4W")
     usual = {"sbox": 2, "mulmod": 4, "rolx": 1, "rorx": 1, "xbox": 1}
-    swept = {"sbox": "1..6", "mulmod": "1..8", "rolx": "1..4"}
+    swept = {"sbox": "1..10", "mulmod": "1..8", "rolx": "1..4"}
     sweeps: dict[str, dict[str, Any]] = {name: {} for name in usual}
     for cipher in CIPHERS:
         switches = SWITCHES.get(cipher, "sbox").split()

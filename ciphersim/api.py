@@ -98,7 +98,7 @@ def _request(options: Mapping[str, Any]) -> Request:
         settings=options["set"] or {},
         size=options["bytes"],
         baseline=options["baseline"] and os.fspath(options["baseline"]),
-        **{name: options[name] and Path(options[name]) for name in ("input",)},
+        input=options["input"] and Path(options["input"]),
         **{name: options[name] for name in ("vary", "seed", "cold", "cpu", "max_instructions", "jobs")},
     )
 

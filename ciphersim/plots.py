@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Labels are never read as mathematics; publishers want TrueType fonts; and equal figures give equal files.
-STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42, "svg.hashsalt": "ciphersim"}
+STYLE: dict[Any, Any] = {"text.parse_math": False, "font.size": 8, "pdf.fonttype": 42, "svg.hashsalt": "ciphersim"}
 STYLE |= {"hatch.linewidth": 0.6, "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True}
 FILLS = ["#ffffff", "#9ecae1", "#08306b", "#fdd49e", "#737373", "#e5f5e0", "#d95f0e", "#dadaeb", "#41ab5d", "#f0f0f0"]
 HATCHES = ["", "////", "", "....", "", "xxxx", "\\\\\\\\", "----", "||||", "++"]
@@ -88,7 +88,7 @@ def heat_map(table: pandas.DataFrame, label: str, break_even: bool) -> Figure:
         axis.set_label_text(str(index.name))
     for (row, column), value in numpy.ndenumerate(values):
         if values.size <= MAX_LABELLED_CELLS:
-            colour = "white" if mesh.norm(value) < 0.55 else "black"
+            colour = "white" if value - values.min() <= numpy.ptp(values) / 2 else "black"
             axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=colour, size=7)
     if break_even:
         wins = (values > 1).astype(int)
@@ -119,10 +119,16 @@ def _place(axes: Axes, index: "pandas.Index[Any]") -> list[Any]:
     places = list(index) if is_numeric else list(range(len(index)))
     if is_numeric and min(places) > 0 and max(places) >= 16 * min(places) and len(set(numpy.diff(places))) > 1:
         axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter("{x:.10g}")
+        axes.xaxis.set_major_formatter(_short_number)
     elif len(index) <= MAX_TICKS or not is_numeric:
         axes.set_xticks(places, [str(value) for value in index])
+    else:
+        axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=index.dtype.kind == "i"))
     return places
+
+
+def _short_number(value: float, _: int) -> str:
+    return f"{value / 2**20:g}M" if value >= 2**20 else f"{value / 2**10:g}k" if value >= 2**10 else f"{value:g}"
 
 
 def _legend(figure: Figure, handles: list[Any], table: pandas.DataFrame, reverse: bool = False) -> None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ciphersim.backends.native import choose_cpu, processor_name
 from ciphersim.machines import machine_files
-from ciphersim.output import as_csv, as_latex
+from ciphersim.output import PERCENTAGES, as_csv, as_latex
 from ciphersim.toolchain import compiler_version
 
 if TYPE_CHECKING:
@@ -86,7 +86,8 @@ class Report:
 
         templates = jinja2.Environment(loader=jinja2.PackageLoader("ciphersim"), autoescape=True, trim_blocks=True)
         page = self._folder / "index.html"
-        page.write_text(templates.get_template("report.html").render(title=self._title, parts=self._parts), "utf-8")
+        template = templates.get_template("report.html")
+        page.write_text(template.render(title=self._title, parts=self._parts, percentages=PERCENTAGES), "utf-8")
         return page
 
     def _add(self, kind: str, text: str, **fields: Any) -> None:

@@ -107,6 +107,7 @@ void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<c
     const trace::TracedBlock& block = blocks[trace[at]];
     checker_.check(block, &trace[at]);
     if (!block.values.empty() && mode_ == CS_MEASURED) predictor_.observe(block, &trace[at]);
+    if (mode_ == CS_UNTIMED) install_stores(block, &trace[at]);
     instructions_ += block.instructions.size();
     if (executions_[block.id]++ == 0 && timed) cracked_[block.id] = crack(block);
   }
@@ -125,6 +126,16 @@ void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<c
       thread.step(cracked_[trace[at]], &trace[at], following < trace.size() ? blocks[trace[following]].address : next);
       at = following;
     }
+  }
+}
+
+// Key set-up is not timed, but the tables that it writes are in the caches afterwards.
+void Simulation::install_stores(const trace::TracedBlock& block, const uint32_t* record) {
+  using Kind = trace::TableEvent::Kind;
+  for (const trace::TableEvent& event : block.table_events) {
+    if (event.kind != Kind::store && event.kind != Kind::string_store) continue;
+    const uint64_t count = event.kind == Kind::string_store ? record[event.word + 1] : 1;
+    for (timing::Core& core : cores_) core.memory.install(record[event.word], event.bytes * count);
   }
 }
 

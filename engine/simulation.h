@@ -28,6 +28,7 @@ class Simulation : public trace::Observer {
   nlohmann::json measured = nlohmann::json::array();
 
  private:
+  void install_stores(const trace::TracedBlock& block, const uint32_t* record);
   [[nodiscard]] nlohmann::json call_result() const;
   [[nodiscard]] timing::Block crack(const trace::TracedBlock& block) const;
 

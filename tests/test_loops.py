@@ -103,6 +103,11 @@ def test_a_sync_empties_the_sbox_cache(loop):
     assert list(ciphersim.run(kernels, machine="4w+", bytes=100).sbox_cache_misses) == [100, 0]
 
 
+def test_tables_that_set_up_wrote_are_in_the_cache():
+    rows = ciphersim.sweep("blowfish/stock", "twofish/stock", vary={"bytes": [16, 32]})
+    assert list(rows.l1d_misses) == [0] * 4
+
+
 def test_the_warm_up_leaves_the_caches_warm():
     warm, cold = (ciphersim.run("blowfish/stock", cold=cold).iloc[0] for cold in (False, True))
     assert (warm.l1d_misses, warm.tlb_misses) == (0, 0)

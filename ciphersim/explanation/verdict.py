@@ -39,7 +39,8 @@ def verdict(facts: Mapping[str, Any]) -> str:
     causes = [f"{_cause(cause)} ({count / cycles:.0%})" for cause, count in list(facts["cycles_by_cause"].items())[:2]]
     limit = " together with ".join(WORDS[name] for name in limits)
     if limits == ["res"]:
-        limit += f" (busiest: {next(row['resource'] for row in facts['pressure'] if row['resource'] != 'width')})"
+        busiest = next(row["resource"] for row in facts["pressure"] if row["resource"] != "width")
+        limit += f" (the busiest is {busiest.removeprefix('unit: ').removeprefix('interval: ')})"
     if limits != ["dataflow"]:
         limit += f"; without that it would be {_faster(facts['speedup_without_limit'])}"
     sentences = [

@@ -13,6 +13,16 @@ MemorySystem::MemorySystem(const MemoryShape& shape, Statistics& statistics)
       miss_registers_(shape.outstanding_misses),
       bus_(shape.bus_cycles == 0 ? kUnlimited : 1) {}
 
+void MemorySystem::install(uint32_t address, uint64_t bytes) {
+  const uint64_t end = address + bytes;
+  for (Cache* cache : {&data_tlb_, &l2_, &l1d_}) {
+    for (uint64_t at = address; at < end; at = (at | (cache->line_bytes() - 1)) + 1) {
+      if (cache->find(at) == nullptr) cache->fill(cache->victim_for(at), at, 0, 0);
+      cache->find(at)->dirty = cache == &l1d_;
+    }
+  }
+}
+
 Cycle MemorySystem::tlb_miss(Cache& tlb, uint32_t address, Cycle cycle) {
   ++statistics_.tlb_misses;
   const Cycle arrival = cycle + shape_.tlb_miss_cycles;

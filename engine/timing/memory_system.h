@@ -42,6 +42,9 @@ class MemorySystem {
     return crosses_line(address, bytes) ? write_line(address + bytes - 1, cycle) : cycle;
   }
 
+  // Leaves in the caches and the TLB what a store outside the timed calls would.
+  void install(uint32_t address, uint64_t bytes);
+
  private:
   [[nodiscard]] bool crosses_line(uint32_t address, uint32_t bytes) const {
     return l1d_.number_of(address) != l1d_.number_of(address + bytes - 1);
