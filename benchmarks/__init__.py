@@ -1,1 +1,1 @@
-"""Measures the project's speed targets: `./dev python -m benchmarks [speed|scaling|native]...`."""
+"""Measures the project's speed targets: `./dev python -m benchmarks [speed|scaling|analyses|native]...`."""

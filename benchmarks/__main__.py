@@ -6,7 +6,12 @@ from benchmarks import native, simulator
 from ciphersim.backends.native import choose_cpu, processor_name
 from ciphersim.output import Format, print_rows
 
-BENCHMARKS = {"speed": simulator.speed, "scaling": simulator.scaling, "native": native.against_peers}
+BENCHMARKS = {
+    "speed": simulator.speed,
+    "scaling": simulator.scaling,
+    "analyses": simulator.analyses,
+    "native": native.against_peers,
+}
 
 
 def main() -> int:

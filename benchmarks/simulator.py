@@ -34,6 +34,18 @@ def speed() -> Iterator[Result]:
     yield Result("seconds for `run blowfish/ext`", seconds, "under 1", seconds < 1)
 
 
+def analyses() -> Iterator[Result]:
+    with tempfile.TemporaryDirectory() as folder:
+        for arguments, limit in (("explain 3des/ext", 5), ("study burke2000", 60)):
+            seconds = []
+            for _ in range(2):  # the first run compiles the kernels
+                start = time.perf_counter()
+                command = [str(paths.ROOT / "dev"), "ciphersim", *arguments.split(), "-o", folder]
+                subprocess.run(command, check=True, capture_output=True)
+                seconds.append(time.perf_counter() - start)
+            yield Result(f"seconds for `{arguments} -o`", min(seconds), f"under {limit}", min(seconds) < limit)
+
+
 def scaling() -> Iterator[Result]:
     short, long = (min(_run(KERNEL, size) for _ in range(REPEATS)) for size in (SHORT_BYTES, LONG_BYTES))
     ratio = long[0] / short[0]

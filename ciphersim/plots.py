@@ -87,8 +87,8 @@ def heat_map(table: pandas.DataFrame, label: str, break_even: bool) -> Figure:
         axis.set_ticks([at + 0.5 for at in shown], [str(index[at]) for at in shown])
         axis.set_label_text(str(index.name))
     for (row, column), value in numpy.ndenumerate(values):
-        if values.size <= MAX_LABELLED_CELLS:
-            colour = "white" if value - values.min() <= numpy.ptp(values) / 2 else "black"
+        if values.size <= MAX_LABELLED_CELLS and not math.isnan(value):
+            colour = "white" if 2 * value <= numpy.nanmin(values) + numpy.nanmax(values) else "black"
             axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", color=colour, size=7)
     if break_even:
         wins = (values > 1).astype(int)

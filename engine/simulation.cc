@@ -119,6 +119,7 @@ void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<c
                                      ". If it is not an endless loop, raise --max-instructions");
   }
   if (!timed) return;
+  if (profiled_) timing::Timeline::check_length(instructions_, 0);  // already in the warm-up
 
   for (timing::Thread& thread : threads_) {
     for (size_t at = 0; at < trace.size();) {

@@ -7,12 +7,16 @@
 
 namespace ciphersim::timing {
 
-void Timeline::add(const MicroOp& op, const BoundOp& bound, uint32_t address, const Stages& stages, bool forwarded) {
+void Timeline::check_length(uint64_t micro_ops, Cycle cycles) {
   constexpr Cycle kMostCycles = Cycle{1} << 30;
-  if (entries.size() == kMostMicroOps || stages.retired - start_ > kMostCycles) {
+  if (micro_ops >= kMostMicroOps || cycles > kMostCycles) {
     throw Failure(Blame::request, "the call is past explain's limit of " + std::to_string(kMostMicroOps) +
                                       " micro-ops or " + std::to_string(kMostCycles) + " cycles; use fewer --bytes");
   }
+}
+
+void Timeline::add(const MicroOp& op, const BoundOp& bound, uint32_t address, const Stages& stages, bool forwarded) {
+  check_length(entries.size(), stages.retired - start_);
   const auto index = static_cast<int32_t>(entries.size());
   if (!bound.fused) group_ends.emplace_back();
   group_ends.back() = index;

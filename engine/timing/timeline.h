@@ -38,6 +38,9 @@ class Timeline {
     bool mispredicted = false;
   };
 
+  // Refuses a call that is too long to record.
+  static void check_length(uint64_t micro_ops, Cycle cycles);
+
   explicit Timeline(Cycle start) : start_(start) { writers_.fill(kNone); }
 
   void add(const MicroOp& op, const BoundOp& bound, uint32_t address, const Stages& stages, bool forwarded);
