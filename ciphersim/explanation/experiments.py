@@ -12,6 +12,7 @@ from ciphersim.machines import bottlenecks, override, without
 from ciphersim.workload import Workload
 
 MAX_BREAK_EVEN_CYCLES = 1024
+MAX_SECANT_STEPS = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,18 +106,20 @@ def _changes(
         yield "a predictor with history", "branch.predictor", "gshare", causes["mispredictions"]
 
 
-def break_even_row(bench: Bench, operation: str, baseline_cycles: int) -> dict[str, Any]:
-    """The largest latency that beats the baseline, by bisection. 0 means that none does."""
+def break_even_row(bench: Bench, operation: str, cycles: int, baseline_cycles: int) -> dict[str, Any]:
+    """The latency that beats the baseline when one cycle more does not. 0 means that none does."""
     latency = bench.machine.op[operation].latency
-    wins, loses = 0, MAX_BREAK_EVEN_CYCLES + 1
-    tries = [min(latency, MAX_BREAK_EVEN_CYCLES - 1) + step for step in (0, 1)]
-    while tries:
-        counts = bench.cycles([override(bench.machine, {f"op.{operation}.latency": value}) for value in tries])
-        for value, count in zip(tries, counts, strict=True):
-            if count >= baseline_cycles:
-                loses = value
-                break
-            wins = value
-        most = min(loses, 8 * wins + 8)
-        tries = sorted({wins + (most - wins) * third // 3 for third in (1, 2)} - {wins})
-    return {"operation": operation, "latency": latency, "break_even_latency": wins}
+    known = {latency: cycles}
+    while True:
+        loses = min([MAX_BREAK_EVEN_CYCLES + 1, *(at for at, count in known.items() if count >= baseline_cycles)])
+        wins = max([0, *(at for at in known if at < loses)])
+        if loses == wins + 1:
+            return {"operation": operation, "latency": latency, "break_even_latency": wins}
+        guess: float = min((wins + loses) / 2, 4 * wins + 4)
+        # Cycles grow almost linearly, so the last two runs usually point at the answer. If not, it is bisected.
+        if 2 <= len(known) <= MAX_SECANT_STEPS:
+            (first, before), (second, after) = list(known.items())[-2:]
+            if (slope := (after - before) / (second - first)) > 0:
+                guess = second + (baseline_cycles - after) / slope
+        at = min(max(int(guess), wins + 1), loses - 1)
+        (known[at],) = bench.cycles([override(bench.machine, {f"op.{operation}.latency": at})])

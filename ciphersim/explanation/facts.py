@@ -1,5 +1,6 @@
 """Gathering everything that `explain` says about each kernel and machine of a request."""
 
+import concurrent.futures
 import dataclasses
 from collections.abc import Mapping
 from typing import Any
@@ -40,8 +41,10 @@ def explain_request(request: Request) -> list[Explanation]:
 def _explain(planned: PlannedRow, jobs: int) -> Explanation:
     workload, machine = planned.measurement.workload, planned.measurement.machine
     assert machine is not None
-    (row, ideal), call = builtin.simulate(workload, [machine, without(machine)], profiled=True)
-    real, dataflow = (result["profile"] for result in call["machines"])
+    with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
+        runs = pool.map(lambda one: builtin.simulate(workload, [one], profiled=True), [machine, without(machine)])
+        ((row,), call), ((ideal,), ideal_call) = runs
+    real, dataflow = (one["machines"][0]["profile"] for one in (call, ideal_call))
     cycles, limit = row["cycles"], ideal["cycles"]
     bench = experiments.Bench(workload, machine, jobs)
     causes, visits = profile.cycles_by_cause(real, limit), profile.path_visits(real)
@@ -79,11 +82,9 @@ def _against_baseline(
         return {"baseline": None, "speedup": None, "break_even": []}
     with blaming("its baseline"):
         (row,) = builtin.measure(baseline[0], [baseline[1]])
-    return {
-        "baseline": baseline[0].kernel.name,
-        "speedup": row["cycles"] / cycles,
-        "break_even": [experiments.break_even_row(bench, operation, row["cycles"]) for operation in extensions],
-    }
+    with concurrent.futures.ThreadPoolExecutor(bench.jobs) as pool:
+        rows = list(pool.map(lambda name: experiments.break_even_row(bench, name, cycles, row["cycles"]), extensions))
+    return {"baseline": baseline[0].kernel.name, "speedup": row["cycles"] / cycles, "break_even": rows}
 
 
 def _baseline(planned: PlannedRow, bench: experiments.Bench) -> tuple[Workload, Machine] | None:
