@@ -127,7 +127,7 @@ def _place(axes: Axes, index: "pandas.Index[Any]") -> list[Any]:
     return places
 
 
-def _short_number(value: float, _: int) -> str:
+def _short_number(value: float, _: float) -> str:
     return f"{value / 2**20:g}M" if value >= 2**20 else f"{value / 2**10:g}k" if value >= 2**10 else f"{value:g}"
 
 
