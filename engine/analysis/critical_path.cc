@@ -18,7 +18,7 @@ struct Edge {
   int32_t from = kNone;
   Stage stage = &Entry::fetched;
   int32_t delay = 0;
-  std::string_view cause{};
+  std::string_view cause = "";  // NOLINT(readability-redundant-string-init): lets an edge leave it out
   int32_t holds_from = kNone;  // for a stall: since when it has held younger work up
 };
 

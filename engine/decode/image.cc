@@ -74,7 +74,7 @@ std::string Image::describe(uint64_t address) const {
   auto label = labels.upper_bound(address);
   if (label == labels.begin() || code_at(address).empty()) return "0x" + llvm::utohexstr(address, true);
   --label;
-  const std::string place = label->second + "+0x" + llvm::utohexstr(address - label->first, true);
+  std::string place = label->second + "+0x" + llvm::utohexstr(address - label->first, true);
   const SourceLine source = source_of(address);
   if (source.file.empty()) return place;
   return place + " (" + llvm::sys::path::filename(source.file).str() + ":" + std::to_string(source.line) + ")";
