@@ -21,7 +21,10 @@ CS_LOCAL void* memcpy(void* to, const void* from, unsigned long bytes) {
 
 
 def semantics_source(instructions: Sequence[Instruction]) -> str:
-    """A function `cs_execute_N(cs_frame*)` for each instruction."""
+    """A function `cs_execute_N(cs_frame*)` for each instruction.
+
+    gem5 reads memory itself, so it calls the two halves: `cs_locate_N` for the address, `cs_finish_N` with the value.
+    """
     headers = sorted({header for instruction in instructions for header in instruction.include})
     lines = [f'#include "{header}"' for header in ("ciphersim/semantics.h", *headers)] + [RUNTIME]
     for number, instruction in enumerate(instructions):
@@ -38,18 +41,24 @@ def _executor(number: int, instruction: Instruction) -> Iterable[str]:
     yield f"typedef struct {{ {fields}unsigned width; uint64_t loaded; }} operands_{number};"
     yield f"static inline void semantics_{number}(operands_{number}* op) {{"
     yield f'#line 1 "the semantics of {instruction.mnemonic}"\n{instruction.semantics}\n}}'
-    yield f"void cs_execute_{number}(cs_frame* frame) {{"
-    yield f"  operands_{number} values = {{.width = frame->width}}, *op = &values;"
+    prologue = [f"  operands_{number} values = {{.width = frame->width}}, *op = &values;"]
     for position, operand in operands:
         if operand.read:
             mask = " & (~0ull >> (64 - op->width))" if operand.kind == "gpr" else ""
-            yield f"  op->{operand.name} = {slot(position, operand)}{mask};"
-    if instruction.memory:
-        yield f"  frame->address = {instruction.memory.address};"
-        yield f"  op->loaded = *(const uint{8 * instruction.memory.bytes}_t*)frame->address;"
-    yield f"  semantics_{number}(op);"
+            prologue.append(f"  op->{operand.name} = {slot(position, operand)}{mask};")
+    memory = instruction.memory
+    yield f"static inline void locate_{number}(cs_frame* frame) {{"
+    if memory:
+        yield from [*prologue, f"  frame->address = {memory.address};"]
+    yield "}"
+    yield f"static inline void finish_{number}(cs_frame* frame, uint64_t loaded) {{"
+    yield from [*prologue, "  op->loaded = loaded;", f"  semantics_{number}(op);"]
     yield from (f"  {slot(position, op)} = op->{op.name};" for position, op in operands if op.written)
     yield "}"
+    loaded = f"*(const uint{8 * memory.bytes}_t*)frame->address" if memory else "0"
+    yield f"void cs_execute_{number}(cs_frame* frame) {{ locate_{number}(frame); finish_{number}(frame, {loaded}); }}"
+    yield f"void cs_locate_{number}(cs_frame* frame) {{ locate_{number}(frame); }}"
+    yield f"void cs_finish_{number}(cs_frame* frame, uint64_t loaded) {{ finish_{number}(frame, loaded); }}"
 
 
 def intrinsic_name(instruction: Instruction, width: int) -> str:

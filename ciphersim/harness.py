@@ -20,7 +20,7 @@ KEY = CALL + 0x400
 NONCE = CALL + 0x800
 INPUT = CALL + PAGE_BYTES
 
-Step = enum.IntEnum("Step", "MAP WRITE CLEAR READ CALL SIMULATE TIME", start=0)
+Step = enum.IntEnum("Step", "MAP WRITE CLEAR READ CALL SIMULATE TIME MARK", start=0)
 Function = enum.IntEnum("Function", "CS_SETUP CS_RUN KERNEL_SETUP KERNEL", start=0)
 Mode = enum.IntEnum("Mode", "UNTIMED WARM_UP MEASURED", start=0)
 
@@ -36,9 +36,10 @@ class Case:
 
 
 class Script:
-    def __init__(self, kernel: Kernel, most_bytes: int, simulated: bool) -> None:
+    def __init__(self, kernel: Kernel, most_bytes: int, simulated: bool, marked: bool = False) -> None:
+        """The engine makes `simulated` calls; `marked` ones are for gem5."""
         self._kernel = kernel
-        self._call_step = Step.SIMULATE if simulated else Step.CALL
+        self._call_step = Step.SIMULATE if simulated else Step.MARK if marked else Step.CALL
         self._buffer_bytes = -(-(most_bytes + SPARE_BYTES) // PAGE_BYTES) * PAGE_BYTES
         self._output = INPUT + self._buffer_bytes
         self._parts: list[bytes] = []

@@ -11,13 +11,16 @@ from typing import Any
 
 from ciphersim import values
 from ciphersim.backends import native
+from ciphersim.backends.gem5.installation import Installation, find_gem5
+from ciphersim.backends.gem5.mapping import WIDEST, MappedMachine, map_machine
 from ciphersim.errors import UsageError, unknown
 from ciphersim.kernels import Kernel, find_kernels
 from ciphersim.machine_schema import Machine
 from ciphersim.machines import load_machine, override
 from ciphersim.workload import Workload
 
-BACKENDS = ("builtin", "native")
+BACKENDS = ("builtin", "gem5", "native")
+MICROCODE_KEY = "gem5.microcode"
 DEFAULT_MACHINE = "4w"
 DEFAULT_BYTES = 4096
 
@@ -39,6 +42,8 @@ class Request:
     baseline: str | None = None
     max_instructions: int | None = None
     jobs: int | None = None
+    gem5: Path | None = None
+    output: Path | None = None  # where gem5's files are kept
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,6 +54,8 @@ class Measurement:
     machine_key: object
     machine: Machine | None = dataclasses.field(default=None, compare=False)
     cpu: int | None = None
+    gem5: Installation | None = None
+    mapped: MappedMachine | None = dataclasses.field(default=None, compare=False)  # the machine, as gem5 gets it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,23 +88,31 @@ class _Planner:
         self.cpu = native.choose_cpu(request.cpu)
         self.baselines, self.baseline_machine = self._find_baselines()
         self._check_keys()
+        self.gem5 = find_gem5(request.gem5) if "gem5" in self.backends else None
+        self.warn = functools.cache(logging.getLogger("ciphersim").warning)  # says each thing once
 
     def rows(self) -> Iterator[PlannedRow]:
         processor = native.processor_name(self.cpu) if "native" in self.backends else ""
         for kernel, backend in itertools.product(self.kernels, self.backends):
-            for machine in self.machines if backend == "builtin" else [None]:
+            for machine in self.machines if backend != "native" else [None]:
                 labels = {
                     "kernel": kernel.name,
                     "machine": machine.lower() if machine else processor,
                     "backend": backend,
                 }
+                shown = set()
                 for choice in itertools.product(*self.axes.values()):
                     point = dict(zip(self.axes, choice, strict=True))
                     settings = self.settings | point
-                    measurement = self._measurement(kernel, machine, settings)
-                    yield PlannedRow(labels, point, measurement, self._baseline(kernel, machine, settings))
+                    measurement = self._measurement(kernel, backend, machine, settings)
+                    if measurement.mapped:
+                        # A point has the values that were really used, so two that gem5 cannot tell apart are one row.
+                        point = {key: measurement.mapped.approximations.used.get(key, point[key]) for key in point}
+                    if tuple(point.values()) not in shown:
+                        shown.add(tuple(point.values()))
+                        yield PlannedRow(labels, point, measurement, self._baseline(kernel, backend, machine, settings))
 
-    def _measurement(self, kernel: Kernel, machine: str | None, settings: dict[str, Any]) -> Measurement:
+    def _measurement(self, kernel: Kernel, backend: str, machine: str | None, settings: dict[str, Any]) -> Measurement:
         request = self.request
         own = {key.removeprefix("kernel."): value for key, value in settings.items() if key.startswith("kernel.")}
         size = settings.get("bytes", DEFAULT_BYTES if request.size is None else request.size)
@@ -113,15 +128,25 @@ class _Planner:
         if machine is None:
             return Measurement(workload, None, cpu=self.cpu)
         key = (machine, tuple(item for item in settings.items() if _is_machine_key(item[0])))
-        return Measurement(workload, key, self.machine_with(*key))
+        if backend == "builtin":
+            return Measurement(workload, key, self.machine_with(*key))
+        microcode = settings.get(MICROCODE_KEY, False)
+        if not isinstance(microcode, bool):
+            raise UsageError(f"{MICROCODE_KEY} = {microcode} should be true or false")
+        mapped = map_machine(self.machine_with(*key), microcode)
+        if mapped.widest:
+            self.warn(f"in gem5, {machine} is {WIDEST}")
+        for changed in sorted(settings.keys() & mapped.approximations.texts.keys()):
+            self.warn(f"gem5 uses {mapped.approximations.texts[changed]}")
+        return Measurement(workload, (key, microcode), self.machine_with(*key), gem5=self.gem5, mapped=mapped)
 
-    def _baseline(self, kernel: Kernel, machine: str | None, settings: dict[str, Any]) -> Measurement | None:
+    def _baseline(self, kernel: Kernel, backend: str, machine: str | None, settings: dict[str, Any]) -> Measurement | None:
         if not self.baselines:
             return None
         if machine and self.baseline_machine:
             machine = self.baseline_machine
             settings = {key: value for key, value in settings.items() if not _is_machine_key(key)}
-        return self._measurement(self.baselines[kernel], machine, settings)
+        return self._measurement(self.baselines[kernel], backend, machine, settings)
 
     def _find_baselines(self) -> tuple[dict[Kernel, Kernel], str | None]:
         text = self.request.baseline
@@ -149,7 +174,9 @@ class _Planner:
         for key in keys:
             if key.startswith("kernel.") and key not in known:
                 raise unknown(f"key for {', '.join(kernel.name for kernel in self.kernels)}:", key, known)
-        if "builtin" not in self.backends:
+        if MICROCODE_KEY in keys and "gem5" not in self.backends:
+            raise UsageError(f"{MICROCODE_KEY} needs --backend gem5")
+        if self.backends == ["native"]:
             for machine in self.machines:
                 self.load_machine(machine)
             for key in filter(_is_machine_key, keys):
@@ -159,7 +186,7 @@ class _Planner:
 
 
 def _is_machine_key(key: str) -> bool:
-    return key not in ("bytes", "seed") and not key.startswith("kernel.")
+    return key not in ("bytes", "seed", MICROCODE_KEY) and not key.startswith("kernel.")
 
 
 def _axis(key: str, choices: Any) -> list[Any]:

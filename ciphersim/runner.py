@@ -6,10 +6,12 @@ import logging
 import math
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from ciphersim import values
 from ciphersim.backends import builtin, native
+from ciphersim.backends.gem5 import simulation
 from ciphersim.errors import NeedsSimulatorError
 from ciphersim.execution import blaming
 from ciphersim.plan import Measurement, Request, plan_rows
@@ -27,7 +29,7 @@ def run_request(request: Request) -> list[Row]:
     results: dict[Measurement, Row] = {}
     refusals: dict[Measurement, NeedsSimulatorError] = {}
     with progress_bar("measuring", len(wanted)) as advance:
-        results |= _simulate([item for item in wanted if item.machine], jobs, advance)
+        results |= _simulate([item for item in wanted if item.machine], jobs, request.output, advance)
         for item in wanted:
             if item.cpu is None:
                 continue
@@ -53,17 +55,22 @@ def run_request(request: Request) -> list[Row]:
     return rows
 
 
-def _simulate(wanted: Sequence[Measurement], jobs: int, advance: Callable[[int], None]) -> dict[Measurement, Row]:
+def _simulate(wanted: Sequence[Measurement], jobs: int, output: Path | None, advance: Callable[[int], None]) -> dict[Measurement, Row]:
     by_workload = collections.defaultdict(list)
     for item in wanted:
-        by_workload[item.workload].append(item)
+        if item.gem5 is None:
+            by_workload[item.workload].append(item)
     size = min(MAX_MACHINES_PER_TRACE, max(math.ceil(len(wanted) / jobs), 1))
     batches = [items[at : at + size] for items in by_workload.values() for at in range(0, len(items), size)]
+    batches += [[item] for item in wanted if item.gem5]
 
     def measure(batch: list[Measurement]) -> list[Row]:
-        workload = batch[0].workload
+        workload, gem5, mapped = batch[0].workload, batch[0].gem5, batch[0].mapped
         with blaming(workload.kernel.name):
-            rows = builtin.measure(workload, [item.machine for item in batch if item.machine])
+            if gem5 and mapped:
+                rows = [simulation.measure(workload, mapped, gem5, output)]
+            else:
+                rows = builtin.measure(workload, [item.machine for item in batch if item.machine])
         advance(len(batch))
         return rows
 

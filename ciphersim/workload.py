@@ -42,9 +42,13 @@ class Workload:
         return case if self.data is None else dataclasses.replace(case, data=self.data)
 
     def script(self, simulated: bool) -> Script:
+        script = Script(self.kernel, self.message_bytes, simulated)
+        self.write_calls(script)
+        return script
+
+    def write_calls(self, script: Script) -> None:
         """Set-up, the warm-up on other contents, and the measured call."""
         manifest = self.kernel.manifest
-        script = Script(self.kernel, self.message_bytes, simulated)
         case, other = self.case(), self._random_case("warm-up")
         measures_setup = self.phase == "setup"
         if not measures_setup:
@@ -63,7 +67,6 @@ class Workload:
         if measures_setup:
             script.call(setup=False)  # the only way to check a key schedule is to use it
         script.keep_output()
-        return script
 
     def checked_rows(self, output: bytes, instructions: int, cycle_counts: Sequence[float]) -> list[dict[str, Any]]:
         """The fields that all back ends' rows have, for each count. A wrong output is an error."""

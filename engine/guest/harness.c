@@ -1,4 +1,4 @@
-/* The main program of every image. It carries out the steps in the file "script", under the engine or natively. */
+/* The main program of every image. It carries out the steps in the file "script", on any back end. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +39,22 @@ static void append(const char* name, const char* data, size_t bytes) {
   close(file);
 }
 
+/* Between the marks are the call and one load. The stack is aligned so that its depth does not change the timing. */
+__attribute__((naked, noinline)) static void call_marked(uint64_t first, uint64_t second, uint64_t third,
+                                                         cs_function function, uint64_t mode) {
+  __asm__(
+      ".irp saved, rbx, rbp, r12, r13, r14, r15\n push %%\\saved\n .endr\n"
+      "mov %%rsp, %%rax\n and $-4096, %%rsp\n push %%rax\n push %%r8\n"
+      "mov %%r8, %%r12\n nopl %c0(%%rax)\n"
+      "call *%%rcx\n"
+      "mov (%%rsp), %%r12\n nopl %c0(%%rax)\n"
+      "mov 8(%%rsp), %%rsp\n"
+      ".irp saved, r15, r14, r13, r12, rbp, rbx\n pop %%\\saved\n .endr\n"
+      "ret"
+      :
+      : "i"(CS_MARK_DISPLACEMENT));
+}
+
 static void run_function(const cs_step* step) {
   const cs_function functions[] = {cs_setup, cs_run, kernel_setup, kernel};
   const cs_function function = functions[step->function];
@@ -48,6 +64,8 @@ static void run_function(const cs_step* step) {
     cs_invoke(function, arguments);
   } else if (step->action == CS_STEP_SIMULATE) {
     syscall(CS_SIMULATE_SYSCALL, arguments[0], arguments[1], arguments[2], function, step->mode);
+  } else if (step->action == CS_STEP_MARK) {
+    call_marked(arguments[0], arguments[1], arguments[2], function, step->mode);
   } else {
     static cs_timing timing;
     cs_time(function, arguments, &timing);

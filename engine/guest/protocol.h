@@ -18,10 +18,14 @@ enum {
   CS_STEP_READ,     /* appends memory to the file "output" */
   CS_STEP_CALL,     /* calls a function */
   CS_STEP_SIMULATE, /* has the engine call it, in `mode` */
-  CS_STEP_TIME      /* times it natively, and writes the file "samples" */
+  CS_STEP_TIME,     /* times it natively, and writes the file "samples" */
+  CS_STEP_MARK      /* calls it between two marks, in `mode` */
 };
 
 enum { CS_UNTIMED, CS_WARM_UP, CS_MEASURED };
 
 /* A system call that only the engine has: (three arguments, function, mode). */
 #define CS_SIMULATE_SYSCALL 0x5C5
+
+/* A mark is a `nopl` with this displacement, and the mode in %r12. The gem5 plug-in stops there. */
+#define CS_MARK_DISPLACEMENT 0x5C5C5C5C

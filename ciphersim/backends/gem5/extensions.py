@@ -1,0 +1,44 @@
+"""Instruction definitions as the plug-in takes them."""
+
+import functools
+import re
+from pathlib import Path
+from typing import Any
+
+from ciphersim.backends.gem5.installation import compiler
+from ciphersim.cache import cached
+from ciphersim.engine import run_child
+from ciphersim.errors import UsageError
+from ciphersim.instructions import Instruction, load_instructions
+
+SAMPLE_OPERANDS = {"imm": "$0", "xmm": "%xmm0", "gpr": "%eax", "gpr32": "%eax", "gpr64": "%rax"}
+# A prefix, REX, the escape to an opcode map, the opcode and a ModRM byte for two registers.
+LEGACY_ENCODING = re.compile(rb"([\x66\xF3\xF2]?)\x48?\x0F([\x38\x3A]?)(.)\xC0\x00?", re.DOTALL)
+PREFIXES = (b"", b"\x66", b"\xf3", b"\xf2")  # in the order of VEX.pp
+ESCAPES = (None, b"", b"\x38", b"\x3a")  # in the order of VEX.mmmmm
+
+
+@functools.cache
+def extension_definitions() -> list[dict[str, Any]]:
+    """In the order of the semantics library."""
+    return [instruction.for_engine() | _encoding(instruction) for instruction in load_instructions()]
+
+
+def _encoding(instruction: Instruction) -> dict[str, Any]:
+    if instruction.encoding:
+        return {"vex": True, "map": 3}
+    # x86 has this one, so the assembler knows its encoding.
+    text = f"{instruction.mnemonic} {', '.join(SAMPLE_OPERANDS[operand.kind] for operand in instruction.operands)}\n"
+
+    def build(folder: Path) -> list[Path]:
+        (folder / "sample.s").write_text(text)
+        flags = ["-nostdlib", "-static", "-Wl,--oformat=binary,--build-id=none", "-Wa,-mx86-used-note=no"]
+        process = run_child([compiler(), *flags, "sample.s", "-o", "sample"], folder)
+        if process.returncode != 0:
+            raise UsageError(f"{instruction.mnemonic} does not assemble:\n{process.stderr.strip()}")
+        return []
+
+    parts = LEGACY_ENCODING.fullmatch((cached(["encoding", text], build) / "sample").read_bytes())
+    if parts is None:
+        raise UsageError(f"the gem5 plug-in cannot decode {instruction.mnemonic}: it takes only SSE-style encodings")
+    return {"vex": False, "prefix": PREFIXES.index(parts[1]), "map": ESCAPES.index(parts[2]), "opcode": parts[3][0]}

@@ -1,0 +1,28 @@
+"""What gem5 cannot express, and the record of what it was given instead."""
+
+from typing import Any
+
+MAX_WIDTH = 12
+
+
+class Approximations:
+    def __init__(self) -> None:
+        self.used: dict[str, Any] = {}
+        self.texts: dict[str, str] = {}
+
+    def use(self, key: str, asked: Any, used: Any) -> None:
+        if used != asked:
+            self.used[key] = used
+            self.texts[key] = f"{key} = {_text(used)}, not {_text(asked)}"
+
+    def within(self, key: str, asked: int | str, least: int, most: int) -> int:
+        """The nearest value in the range; "unlimited" becomes its top."""
+        used = most if isinstance(asked, str) else max(least, min(asked, most))
+        self.use(key, asked, used)
+        return used
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,135 @@
+"""A machine as parameters of gem5's O3 CPU, predictor and classic caches, for simconfigs/gem5_o3.py."""
+
+import dataclasses
+from typing import Any
+
+from ciphersim.backends.gem5.limits import MAX_WIDTH, Approximations
+from ciphersim.backends.gem5.units import CACHE_CYCLES, LEAST_LOAD_CYCLES, map_units
+from ciphersim.errors import UsageError
+from ciphersim.machine_schema import MAX_CYCLES, UNLIMITED, Cache, Machine
+
+WIDEST = "gem5's widest machine, not a dataflow limit"
+MAX_WINDOW = 2048  # keeps the physical registers within gem5's 16-bit numbers
+MAX_MISSES = 256
+MAX_LINE_BYTES = 128
+PERFECT_CACHE = {"size": f"{1 << 24}B", "assoc": 8}
+# Cycles that gem5's pipeline and buses take whatever their parameters. tests/test_gem5.py measures the sums.
+LEAST_BRANCH_PENALTY = 7
+LEAST_L2_CYCLES = 3
+LEAST_MEMORY_CYCLES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class MappedMachine:
+    system: dict[str, Any]
+    approximations: Approximations
+    widest: bool
+
+    @property
+    def summary(self) -> str:
+        return "; ".join([WIDEST] * self.widest + list(self.approximations.texts.values()))
+
+
+def map_machine(machine: Machine, microcode: bool = False) -> MappedMachine:
+    """With `microcode`, stock instructions keep gem5's own micro-ops."""
+    notes = Approximations()
+    system = {
+        "cpu": _core(machine, notes),
+        **map_units(machine, microcode, notes),
+        "predictor": _predictor(machine, notes),
+        **_memory(machine, notes),
+    }
+    return MappedMachine(system, notes, machine.core.issue_width == UNLIMITED)
+
+
+def _core(machine: Machine, notes: Approximations) -> dict[str, int]:
+    core = machine.core
+    issue = notes.within("core.issue_width", core.issue_width, 1, MAX_WIDTH)
+    fetch, dispatch, retire = (
+        notes.within(f"core.{key}", getattr(core, key) or issue, 1, MAX_WIDTH)
+        for key in ("fetch_width", "dispatch_width", "retire_width")
+    )
+    window = notes.within("core.window", core.window, 2, MAX_WINDOW)
+
+    def queue(key: str) -> int:
+        size = getattr(core, key)
+        return window if size == UNLIMITED or size >= window else notes.within(f"core.{key}", size, 2, window)
+
+    notes.use("core.fetch_blocks", core.fetch_blocks, 1)
+    for key in ("move_elimination", "micro_fusion", "macro_fusion"):
+        notes.use(f"core.{key}", getattr(core, key), False)
+    penalty = notes.within("branch.penalty", machine.branch.penalty, LEAST_BRANCH_PENALTY, 200)
+    refill_cycles = penalty - LEAST_BRANCH_PENALTY + 1
+    registers = 4 * window + 256  # never the limit
+    return {
+        # gem5's fetch stops at the end of a cache line. At full width its queue hides that, and decode is the limit.
+        "fetchWidth": MAX_WIDTH,
+        "fetchQueueSize": notes.within("core.fetch_queue", core.fetch_queue or 4 * fetch, 1, MAX_WINDOW),
+        "decodeWidth": fetch,
+        "renameWidth": dispatch,
+        "dispatchWidth": dispatch,
+        "issueWidth": issue,
+        "wbWidth": MAX_WIDTH,
+        "commitWidth": retire,
+        "squashWidth": window,
+        "fetchToDecodeDelay": refill_cycles,
+        "renameToIEWDelay": 1,
+        "forwardComSize": window // MAX_WIDTH + refill_cycles + 5,  # room for everything in the window to finish at once
+        "numROBEntries": window,
+        "numIQEntries": queue("scheduler"),
+        "LQEntries": queue("load_store_queue"),
+        "SQEntries": queue("load_store_queue"),
+        "numPhysIntRegs": registers,
+        "numPhysFloatRegs": registers,
+        "numPhysCCRegs": 5 * window + 256,
+    }
+
+
+def _predictor(machine: Machine, notes: Approximations) -> dict[str, Any]:
+    branch = machine.branch
+    shared = {"target_entries": branch.target_entries, "return_stack": branch.return_stack}
+    if branch.predictor == "bimodal":
+        return shared | {"class": "LocalBP", "parameters": {"localPredictorSize": 2 * branch.counters}}  # in bits
+    if branch.predictor == "gshare":
+        notes.use("branch.predictor", "gshare", "bi-mode")
+        notes.use("branch.history_bits", branch.history_bits, max(branch.counters.bit_length() - 1, 1))
+        sizes = dict.fromkeys(("globalPredictorSize", "choicePredictorSize"), max(branch.counters, 2))
+        return shared | {"class": "BiModeBP", "parameters": sizes}
+    notes.use("branch.predictor", "perfect", "L-TAGE")
+    return shared | {"class": "LTAGE", "parameters": {}}
+
+
+def _memory(machine: Machine, notes: Approximations) -> dict[str, Any]:
+    memory = machine.memory
+    notes.use("memory.disambiguation", memory.disambiguation, "store sets")
+    notes.use("memory.partial_forwarding", memory.partial_forwarding, False)
+    notes.use("memory.forward_latency", memory.forward_latency, max(machine.op["load"].latency, LEAST_LOAD_CYCLES))
+    notes.use("tlb.miss_latency", machine.tlb.miss_latency, 0)
+    notes.use("tlb.page_bytes", machine.tlb.page_bytes, 4096)
+    if memory.perfect:
+        notes.use("memory.perfect", True, "16 MB caches")
+    line_bytes = min(machine.cache.l1d.line_bytes, MAX_LINE_BYTES)  # gem5 has one line size
+    caches = {}
+    for name, cache in machine.cache:
+        notes.use(f"cache.{name}.line_bytes", cache.line_bytes, line_bytes)
+        caches[name] = dict(PERFECT_CACHE) if memory.perfect else _cache(name, cache, line_bytes)
+    misses = notes.within("memory.outstanding_misses", memory.outstanding_misses, 1, MAX_MISSES)
+    l2_cycles = notes.within("cache.l2.latency", machine.cache.l2.latency, LEAST_L2_CYCLES, MAX_CYCLES)
+    memory_cycles = notes.within("memory.latency", memory.latency, LEAST_MEMORY_CYCLES, MAX_CYCLES)
+    first = {"tag_latency": CACHE_CYCLES, "data_latency": CACHE_CYCLES, "mshrs": misses}
+    return {
+        "line_bytes": line_bytes,
+        "l1i": caches["l1i"] | first,
+        "l1d": caches["l1d"] | first,
+        "l2": caches["l2"] | {"tag_latency": 1, "data_latency": l2_cycles - LEAST_L2_CYCLES + 1, "mshrs": MAX_MISSES},
+        "prefetches": memory.prefetcher == "next-line",
+        "memory_cycles": memory_cycles - LEAST_MEMORY_CYCLES,
+        "bus_cycles": memory.bus_cycles,
+    }
+
+
+def _cache(name: str, cache: Cache, line_bytes: int) -> dict[str, Any]:
+    sets, rest = divmod(cache.bytes, cache.ways * line_bytes)
+    if rest or sets.bit_count() != 1:
+        raise UsageError(f"cache.{name}: gem5 needs bytes / (ways * {line_bytes}-byte lines) to be a power of two")
+    return {"size": f"{cache.bytes}B", "assoc": cache.ways}

@@ -1,0 +1,109 @@
+"""One run of gem5: its inputs, its checks, and the files that are kept."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ciphersim import paths
+from ciphersim.backends.gem5.extensions import extension_definitions
+from ciphersim.backends.gem5.installation import Installation, gem5_command, plugin_path
+from ciphersim.backends.gem5.mapping import MappedMachine
+from ciphersim.backends.gem5.rehearsal import Rehearsal, rehearse
+from ciphersim.backends.gem5.statistics import read_statistics
+from ciphersim.cache import cache_folder
+from ciphersim.engine import run_child
+from ciphersim.errors import KernelError, UsageError
+from ciphersim.execution import check_output
+from ciphersim.harness import Script
+from ciphersim.toolchain import kernel_image, semantics_library
+from ciphersim.workload import Workload
+
+CONFIGURATION = paths.MACHINES / "gem5_o3.py"
+KEPT_FILES = ("stats.txt", "config.ini", "gem5.log", "run.json", "script")
+HARNESS_INSTRUCTIONS = 3  # between the marks: a mark, the call and a load
+START_SECONDS = 120
+LEAST_INSTRUCTIONS_PER_SECOND = 2000
+
+
+def measure(workload: Workload, machine: MappedMachine, gem5: Installation, output: Path | None) -> dict[str, Any]:
+    """gem5's files are kept under `output`, or else in the cache."""
+    rehearsal = rehearse(workload)
+    script = Script(workload.kernel, workload.message_bytes, simulated=False, marked=True)
+    workload.write_calls(script)
+    run = machine.system | {
+        "plugin": str(plugin_path(gem5)),
+        "semantics": str(semantics_library()),
+        "extensions": extension_definitions(),
+        "image": str(kernel_image(workload.kernel)),
+        "cold": workload.cold,
+        "executed": rehearsal.executed,
+    }
+    limit_seconds = START_SECONDS + rehearsal.total_instructions // LEAST_INSTRUCTIONS_PER_SECOND
+    with tempfile.TemporaryDirectory(prefix="ciphersim-") as scratch:
+        folder = Path(scratch)
+        script.save(folder)
+        (folder / "run.json").write_text(json.dumps(run, indent=1))
+        try:
+            process = run_child(gem5_command(gem5.binary, folder, CONFIGURATION, "run.json"), folder, limit_seconds)
+        except subprocess.TimeoutExpired:
+            kept = _keep(folder, workload, output)
+            raise KernelError(f"gem5 ran past the limit of {limit_seconds} s; its inputs are in {kept}") from None
+        (folder / "gem5.log").write_text(process.stdout + process.stderr)
+        kept = _keep(folder, workload, output)
+        treatments = _treatments(folder, rehearsal)
+        if process.returncode != 0:
+            reasons = re.findall(r"(?:fatal|panic|Error|Assertion).*", process.stderr) or [f"status {process.returncode}"]
+            raise UsageError(f"gem5 stopped with {reasons[0]}; see {kept / 'gem5.log'}")
+        (result,) = script.outputs(folder)
+        statistics = read_statistics((folder / "stats.txt").read_text())
+
+    check_output(result, rehearsal.output, "the built-in engine, which runs it on this processor,")
+    instructions = statistics.pop("instructions") - HARNESS_INSTRUCTIONS
+    (row,) = workload.checked_rows(result, instructions, [statistics.pop("cycles")])
+    notes = [machine.summary]
+    if instructions != rehearsal.instructions:
+        notes.append(f"another path through the code than the built-in engine's {rehearsal.instructions} instructions")
+    microcoded = {_mnemonic(rehearsal.executed[code]) for code in rehearsal.measured if treatments[code] == "microcode"}
+    return (
+        row
+        | statistics
+        | {
+            "approximations": "; ".join(notes),
+            "gem5_microcoded": " ".join(sorted(microcoded)),
+            "gem5_version": gem5.version,
+            "gem5_folder": str(kept),
+        }
+    )
+
+
+def _treatments(folder: Path, rehearsal: Rehearsal) -> dict[str, str]:
+    """What the configuration script found before it simulated anything."""
+    file = folder / "instructions.json"
+    treatments: dict[str, str] = json.loads(file.read_text()) if file.exists() else {}
+    refused = {_mnemonic(rehearsal.executed[code]) for code, treatment in treatments.items() if treatment == "refused"}
+    if refused:
+        raise UsageError(f"gem5 cannot run {', '.join(sorted(refused))}; the built-in and native back ends may")
+    return treatments
+
+
+def _mnemonic(text: str) -> str:
+    return next(word for word in text.split() if not word.startswith(("rep", "lock", "{")) or word == text.strip())
+
+
+def _keep(folder: Path, workload: Workload, output: Path | None) -> Path:
+    digest = hashlib.sha256((folder / "run.json").read_bytes() + (folder / "script").read_bytes()).hexdigest()
+    name = re.sub(r"[^\w.]+", "-", workload.kernel.name)[-60:].strip("-.")
+    kept = (output or cache_folder()).absolute() / "gem5" / f"{name}-{digest[:12]}"
+    try:
+        kept.mkdir(parents=True, exist_ok=True)
+        for file in KEPT_FILES:
+            if (folder / file).exists():
+                shutil.copyfile(folder / file, kept / file)
+    except OSError as error:
+        raise UsageError(f"cannot keep gem5's files in {kept}: {error.strerror}") from None
+    return kept

@@ -1,0 +1,134 @@
+"""A machine's operations and units as gem5's operation classes and functional units."""
+
+from typing import Any
+
+from ciphersim.backends.gem5.limits import MAX_WIDTH, Approximations
+from ciphersim.errors import UsageError
+from ciphersim.instructions import load_instructions
+from ciphersim.machine_schema import STOCK_OPERATIONS, Machine, Operation, interval_fraction
+
+# A load spends one cycle in the data cache and at least one on its unit.
+CACHE_CYCLES = 1
+LEAST_LOAD_CYCLES = CACHE_CYCLES + 1
+
+# The classes of gem5's own x86 micro-ops, by the operation that times them.
+GEM5_CLASSES = {
+    "alu": "IntAlu",
+    "mul32": "IntMult",
+    "div": "IntDiv",
+    "load": "MemRead FloatMemRead",
+    "store": "MemWrite FloatMemWrite",
+    "simd_alu": "SimdAlu SimdAdd SimdCmp SimdShift",
+    "simd_shuffle": "SimdMisc SimdCvt",
+    "simd_mul": "SimdMult",
+    "fp_add": "FloatAdd FloatCmp FloatCvt FloatMisc SimdFloatAdd SimdFloatAlu SimdFloatCmp SimdFloatCvt SimdFloatMisc",
+    "fp_mul": "FloatMult SimdFloatMult",
+    "fp_div": "FloatDiv FloatSqrt SimdFloatDiv SimdFloatSqrt",
+}
+# gem5's microcode cannot tell these from the operation on the right.
+MICROCODE_TIMES_AS = dict.fromkeys(("move", "lea", "shift", "rotate", "bswap", "bit_count", "branch"), "alu") | {
+    "mul64": "mul32",
+    "simd_move": "simd_shuffle",
+}
+# Classes that x86 does not use.
+SPARE_CLASSES = """
+    SimdAes SimdAesMix SimdSha1Hash SimdSha1Hash2 SimdSha256Hash SimdSha256Hash2 SimdShaSigma2 SimdShaSigma3
+    SimdPredAlu Matrix MatrixMov MatrixOP SimdAddAcc SimdMultAcc SimdMatMultAcc SimdShiftAcc SimdDiv SimdSqrt
+    SimdFloatMultAcc SimdFloatMatMultAcc SimdReduceAdd SimdReduceAlu SimdReduceCmp SimdFloatReduceAdd
+    SimdFloatReduceCmp SimdExt SimdFloatExt SimdConfig SimdUnitStrideLoad SimdUnitStrideStore SimdUnitStrideMaskLoad
+    SimdUnitStrideMaskStore SimdStridedLoad SimdStridedStore SimdIndexedLoad SimdIndexedStore SimdWholeRegisterLoad
+    SimdWholeRegisterStore SimdUnitStrideFaultOnlyFirstLoad SimdUnitStrideSegmentedLoad SimdUnitStrideSegmentedStore
+"""
+
+
+def map_units(machine: Machine, microcode: bool, approximations: Approximations) -> dict[str, Any]:
+    return _Units(machine, microcode, approximations).description
+
+
+class _Units:
+    def __init__(self, machine: Machine, microcode: bool, approximations: Approximations) -> None:
+        self.machine = machine
+        self.approximations = approximations
+        self.spare = iter(SPARE_CLASSES.split())
+        self.shared: dict[str, list[dict[str, int]]] = {}  # for each single unit, the latency of each class
+        self.units: list[dict[str, Any]] = []
+        classes: dict[str, str] = {}
+        table_caches: dict[str, list[str]] = {}
+        for name, operation in machine.op.items():
+            if microcode and name in MICROCODE_TIMES_AS:
+                for key, value in machine.op[MICROCODE_TIMES_AS[name]]:
+                    approximations.use(f"op.{name}.{key}", getattr(operation, key), value)
+                continue
+            own = GEM5_CLASSES[name].split() if name in GEM5_CLASSES else [self._spare_class()]
+            classes[name] = own[0]
+            if name == "div":
+                operation = self._divider(operation)
+            latency, table_caches[name] = self._unit_latency(name, operation)
+            self._place(name, operation, dict.fromkeys(own, latency))
+        self.units += [{"count": 1, "latencies": unit} for units in self.shared.values() for unit in units if unit]
+        self.description = {
+            "units": self.units,
+            "classes": classes,
+            "table_cache_classes": {name: caches for name, caches in table_caches.items() if caches},
+            "stock_classes": {} if microcode else {name: classes[name] for name in STOCK_OPERATIONS if name in classes},
+        }
+
+    def _spare_class(self) -> str:
+        for name in self.spare:
+            return name
+        raise UsageError("gem5 has too few operation classes for this many instructions and SBox caches")
+
+    def _divider(self, operation: Operation) -> Operation:
+        """gem5 divides in a loop of one-cycle micro-ops."""
+        for key in ("latency", "interval"):
+            self.approximations.use(f"op.div.{key}", getattr(operation, key), "microcode")
+        return operation.model_copy(update={"latency": 1, "interval": "unlimited"})
+
+    def _unit_latency(self, name: str, operation: Operation) -> tuple[int, list[str]]:
+        """The cycles on the operation's unit, and the class for each of its table caches."""
+        reads = [item for item in load_instructions() if item.operation == name and item.memory]
+        if name != "load" and not reads:
+            return operation.latency, []
+        tables = max((1 << item.operands[item.for_engine()["table_number"]].bits for item in reads if item.table), default=0)
+        caches = self._table_caches(tables, operation.latency)
+        bypass = self.machine.sbox_cache.bypass_latency if tables else 0
+        total = max(operation.latency + bypass, LEAST_LOAD_CYCLES)
+        if caches:
+            self.approximations.use("sbox_cache.bypass_latency", bypass, total - operation.latency)
+        else:
+            self.approximations.use(f"op.{name}.latency", operation.latency, total - bypass)
+        return total - CACHE_CYCLES, caches
+
+    def _table_caches(self, tables: int, latency: int) -> list[str]:
+        cache = self.machine.sbox_cache
+        count = tables if isinstance(cache.count, str) else min(cache.count, tables)
+        if count == 0:
+            return []
+        self.approximations.use("sbox_cache.sector_bytes", cache.sector_bytes, "always hits")
+        ports = _at_most_width(cache.ports)
+        names = [self._spare_class() for _ in range(1 if ports == MAX_WIDTH else count)]
+        self.units += [{"count": ports, "latencies": {name: latency}} for name in names]
+        return names * (count // len(names))
+
+    def _place(self, name: str, operation: Operation, latencies: dict[str, int]) -> None:
+        """An operation has one unit in gem5: the shared one, or one of its own if its interval is the tighter limit."""
+        shared = self.machine.unit.get(operation.unit)
+        count = _at_most_width(shared.count) if shared else MAX_WIDTH
+        slots = operation.slots if shared and not isinstance(shared.count, str) else 1
+        usable = max(count // slots, 1)
+        interval = None if isinstance(operation.interval, str) else interval_fraction(operation.interval)
+        if interval is not None and interval * usable > 1:
+            self.approximations.use(f"op.{name}.unit", operation.unit, "none")
+            self.units.append({"count": interval.denominator, "latencies": latencies, "busy": interval.numerator})
+        elif shared is None:
+            self.units.append({"count": count, "latencies": latencies})
+        else:
+            if min(slots, count) > 1:
+                self.approximations.use(f"op.{name}.slots", slots, f"1 on {usable} of the units")
+            for unit in self.shared.setdefault(operation.unit, [{} for _ in range(count)])[:usable]:
+                unit |= latencies
+
+
+def _at_most_width(count: int | str) -> int:
+    """More units than that could never be busy."""
+    return MAX_WIDTH if isinstance(count, str) else min(count, MAX_WIDTH)
