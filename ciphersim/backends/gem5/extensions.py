@@ -1,6 +1,5 @@
 """Instruction definitions as the plug-in takes them."""
 
-import functools
 import re
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,6 @@ PREFIXES = (b"", b"\x66", b"\xf3", b"\xf2")  # in the order of VEX.pp
 ESCAPES = (None, b"", b"\x38", b"\x3a")  # in the order of VEX.mmmmm
 
 
-@functools.cache
 def extension_definitions() -> list[dict[str, Any]]:
     """In the order of the semantics library."""
     return [instruction.for_engine() | _encoding(instruction) for instruction in load_instructions()]

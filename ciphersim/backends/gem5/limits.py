@@ -9,6 +9,10 @@ class Approximations:
     def __init__(self) -> None:
         self.used: dict[str, Any] = {}
         self.texts: dict[str, str] = {}
+        self.remarks: list[str] = []  # on what no key's value can say
+
+    def remark(self, text: str) -> None:
+        self.remarks.append(text)
 
     def use(self, key: str, asked: Any, used: Any) -> None:
         if used != asked:

@@ -4,19 +4,22 @@ import dataclasses
 from typing import Any
 
 from ciphersim.backends.gem5.limits import MAX_WIDTH, Approximations
-from ciphersim.backends.gem5.units import CACHE_CYCLES, LEAST_LOAD_CYCLES, map_units
+from ciphersim.backends.gem5.units import LEAST_LOAD_CYCLES, map_units
 from ciphersim.errors import UsageError
 from ciphersim.machine_schema import MAX_CYCLES, UNLIMITED, Cache, Machine
 
 WIDEST = "gem5's widest machine, not a dataflow limit"
-MAX_WINDOW = 2048  # keeps the physical registers within gem5's 16-bit numbers
+# gem5 stops when 1500 micro-ops exist at once, squashed ones included.
+MAX_WINDOW = 512
+MAX_FETCH_QUEUE = 128
+MAX_BRANCH_PENALTY = 40
 MAX_MISSES = 256
 MAX_LINE_BYTES = 128
 PERFECT_CACHE = {"size": f"{1 << 24}B", "assoc": 8}
 # Cycles that gem5's pipeline and buses take whatever their parameters. tests/test_gem5.py measures the sums.
-LEAST_BRANCH_PENALTY = 7
-LEAST_L2_CYCLES = 3
-LEAST_MEMORY_CYCLES = 3
+LEAST_BRANCH_PENALTY = 5
+LEAST_L2_CYCLES = 2
+LEAST_MEMORY_CYCLES = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,7 +30,7 @@ class MappedMachine:
 
     @property
     def summary(self) -> str:
-        return "; ".join([WIDEST] * self.widest + list(self.approximations.texts.values()))
+        return "; ".join([*[WIDEST] * self.widest, *self.approximations.texts.values(), *self.approximations.remarks])
 
 
 def map_machine(machine: Machine, microcode: bool = False) -> MappedMachine:
@@ -58,13 +61,13 @@ def _core(machine: Machine, notes: Approximations) -> dict[str, int]:
     notes.use("core.fetch_blocks", core.fetch_blocks, 1)
     for key in ("move_elimination", "micro_fusion", "macro_fusion"):
         notes.use(f"core.{key}", getattr(core, key), False)
-    penalty = notes.within("branch.penalty", machine.branch.penalty, LEAST_BRANCH_PENALTY, 200)
+    penalty = notes.within("branch.penalty", machine.branch.penalty, LEAST_BRANCH_PENALTY, MAX_BRANCH_PENALTY)
     refill_cycles = penalty - LEAST_BRANCH_PENALTY + 1
     registers = 4 * window + 256  # never the limit
     return {
         # gem5's fetch stops at the end of a cache line. At full width its queue hides that, and decode is the limit.
         "fetchWidth": MAX_WIDTH,
-        "fetchQueueSize": notes.within("core.fetch_queue", core.fetch_queue or 4 * fetch, 1, MAX_WINDOW),
+        "fetchQueueSize": notes.within("core.fetch_queue", core.fetch_queue or 4 * fetch, 1, MAX_FETCH_QUEUE),
         "decodeWidth": fetch,
         "renameWidth": dispatch,
         "dispatchWidth": dispatch,
@@ -74,6 +77,7 @@ def _core(machine: Machine, notes: Approximations) -> dict[str, int]:
         "squashWidth": window,
         "fetchToDecodeDelay": refill_cycles,
         "renameToIEWDelay": 1,
+        "backComSize": refill_cycles + 4,
         "forwardComSize": window // MAX_WIDTH + refill_cycles + 5,  # room for everything in the window to finish at once
         "numROBEntries": window,
         "numIQEntries": queue("scheduler"),
@@ -109,6 +113,7 @@ def _memory(machine: Machine, notes: Approximations) -> dict[str, Any]:
     if memory.perfect:
         notes.use("memory.perfect", True, "16 MB caches")
     line_bytes = min(machine.cache.l1d.line_bytes, MAX_LINE_BYTES)  # gem5 has one line size
+    notes.remark(f"fetch reads one {line_bytes}-byte line a cycle")
     caches = {}
     for name, cache in machine.cache:
         notes.use(f"cache.{name}.line_bytes", cache.line_bytes, line_bytes)
@@ -116,12 +121,14 @@ def _memory(machine: Machine, notes: Approximations) -> dict[str, Any]:
     misses = notes.within("memory.outstanding_misses", memory.outstanding_misses, 1, MAX_MISSES)
     l2_cycles = notes.within("cache.l2.latency", machine.cache.l2.latency, LEAST_L2_CYCLES, MAX_CYCLES)
     memory_cycles = notes.within("memory.latency", memory.latency, LEAST_MEMORY_CYCLES, MAX_CYCLES)
-    first = {"tag_latency": CACHE_CYCLES, "data_latency": CACHE_CYCLES, "mshrs": misses}
+    # The CPU sees a hit in its next cycle at the earliest. With a latency of one it would see only one hit a cycle then.
+    first = {"tag_latency": 0, "data_latency": 0, "mshrs": misses}
+    second = dict.fromkeys(("tag_latency", "data_latency"), l2_cycles - LEAST_L2_CYCLES) | {"mshrs": MAX_MISSES}
     return {
         "line_bytes": line_bytes,
         "l1i": caches["l1i"] | first,
         "l1d": caches["l1d"] | first,
-        "l2": caches["l2"] | {"tag_latency": 1, "data_latency": l2_cycles - LEAST_L2_CYCLES + 1, "mshrs": MAX_MISSES},
+        "l2": caches["l2"] | second,
         "prefetches": memory.prefetcher == "next-line",
         "memory_cycles": memory_cycles - LEAST_MEMORY_CYCLES,
         "bus_cycles": memory.bus_cycles,

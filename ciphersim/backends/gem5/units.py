@@ -61,6 +61,8 @@ class _Units:
                 continue
             own = GEM5_CLASSES[name].split() if name in GEM5_CLASSES else [self._spare_class()]
             classes[name] = own[0]
+            if any(item.operation == name and item.syncs_table for item in load_instructions()):
+                approximations.remark(f"op.{name}.latency counts from the retirement of all earlier instructions")
             if name == "div":
                 operation = self._divider(operation)
             latency, table_caches[name] = self._unit_latency(name, operation)
