@@ -140,7 +140,9 @@ class _Planner:
             self.warn(f"gem5 uses {mapped.approximations.texts[changed]}")
         return Measurement(workload, (key, microcode), self.machine_with(*key), gem5=self.gem5, mapped=mapped)
 
-    def _baseline(self, kernel: Kernel, backend: str, machine: str | None, settings: dict[str, Any]) -> Measurement | None:
+    def _baseline(
+        self, kernel: Kernel, backend: str, machine: str | None, settings: dict[str, Any]
+    ) -> Measurement | None:
         if not self.baselines:
             return None
         if machine and self.baseline_machine:

@@ -55,7 +55,9 @@ def run_request(request: Request) -> list[Row]:
     return rows
 
 
-def _simulate(wanted: Sequence[Measurement], jobs: int, output: Path | None, advance: Callable[[int], None]) -> dict[Measurement, Row]:
+def _simulate(
+    wanted: Sequence[Measurement], jobs: int, output: Path | None, advance: Callable[[int], None]
+) -> dict[Measurement, Row]:
     by_workload = collections.defaultdict(list)
     for item in wanted:
         if item.gem5 is None:

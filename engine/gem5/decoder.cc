@@ -29,12 +29,13 @@ gem5::StaticInstPtr mark(const x86::ExtMachInst& encoding) {
   return make_instruction("mark", encoding, {op});
 }
 
-// gem5 would skip it with a warning, read it as another instruction, or stop.
+// gem5 would skip it with a warning, misread it, always get it wrong, or stop.
 bool gem5_lacks(const gem5::StaticInstPtr& original, const x86::ExtMachInst& encoding) {
   const std::string name = original->getName();
   if (name.rfind("prefetch", 0) == 0) return false;  // a hint
   const bool lzcnt = encoding.opcode.type == x86::TwoByteOpcode && encoding.opcode.op == 0xBD && encoding.legacy.rep != 0;
-  if (encoding.vex.present != 0 || lzcnt || name == "ud2" || name == "unknown") return true;
+  const bool extracts_to_memory = name.rfind("pextr", 0) == 0 && encoding.modRM.mod != 3;
+  if (encoding.vex.present != 0 || lzcnt || extracts_to_memory || name == "ud2" || name == "unknown") return true;
   return !original->isMacroop() && original->disassemble(0).find("unimplemented") != std::string::npos;
 }
 

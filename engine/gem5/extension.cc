@@ -116,7 +116,7 @@ int prefix_of(const x86::ExtMachInst& encoding) {
 bool Extension::matches(const x86::ExtMachInst& encoding) const {
   return (encoding.vex.present != 0) == vex && prefix_of(encoding) == prefix &&
          encoding.opcode.type == x86::OneByteOpcode + map && encoding.opcode.op == opcode &&
-         (!vex || encoding.modRM.mod == 3);
+         (encoding.modRM.mod == 3 || (!vex && !registers_only));
 }
 
 gem5::StaticInstPtr Extension::decode(const x86::ExtMachInst& encoding) const {

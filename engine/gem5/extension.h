@@ -24,6 +24,7 @@ struct Extension {
 
   std::string mnemonic;
   bool vex = false;
+  bool registers_only = false;
   int prefix = 0;  // as VEX.pp
   int map = 0;     // as VEX.mmmmm
   int opcode = 0;

@@ -3,6 +3,7 @@
 
 #include "gem5/decoder.h"
 #include "gem5/intervals.h"
+#include "gem5/repairs.h"
 #include "params/X86Decoder.hh"
 #include "pybind11/pybind11.h"
 #include "pybind11/stl.h"
@@ -65,6 +66,9 @@ gem5::InstDecoder* make_decoder(const gem5::SimObjectParams& params, const std::
   }
   OpClasses classes;
   for (const auto& [operation, name] : stock_classes) classes[operation.cast<std::string>()] = op_class_named(name);
+  if (!classes.empty()) {
+    for (const Extension& repair : repairs(classes)) extensions.push_back(repair);
+  }
   return new Decoder(dynamic_cast<const gem5::X86DecoderParams&>(params), std::move(extensions), std::move(classes));
 }
 

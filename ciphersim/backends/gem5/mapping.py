@@ -78,7 +78,9 @@ def _core(machine: Machine, notes: Approximations) -> dict[str, int]:
         "fetchToDecodeDelay": refill_cycles,
         "renameToIEWDelay": 1,
         "backComSize": refill_cycles + 4,
-        "forwardComSize": window // MAX_WIDTH + refill_cycles + 5,  # room for everything in the window to finish at once
+        "forwardComSize": window // MAX_WIDTH
+        + refill_cycles
+        + 5,  # room for everything in the window to finish at once
         "numROBEntries": window,
         "numIQEntries": queue("scheduler"),
         "LQEntries": queue("load_store_queue"),

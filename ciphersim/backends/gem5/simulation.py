@@ -26,6 +26,9 @@ from ciphersim.workload import Workload
 CONFIGURATION = paths.MACHINES / "gem5_o3.py"
 KEPT_FILES = ("stats.txt", "config.ini", "gem5.log", "run.json", "script")
 HARNESS_INSTRUCTIONS = 3  # between the marks: a mark, the call and a load
+# Instructions that gem5 computes rightly for some operands only. The plug-in repairs the second kind.
+UNRELIABLE = re.compile(r"popcnt|tzcnt|sarb\s+%cl|(shl|shr|sar|rol|ror).\s+\$0,")
+UNRELIABLE_MICROCODE = re.compile(r"pshufb|pshuf[lh]w|palignr|mov(q|dqu)\s+%xmm\d+, %xmm")
 START_SECONDS = 120
 LEAST_INSTRUCTIONS_PER_SECOND = 2000
 
@@ -57,12 +60,14 @@ def measure(workload: Workload, machine: MappedMachine, gem5: Installation, outp
         kept = _keep(folder, workload, output)
         treatments = _treatments(folder, rehearsal)
         if process.returncode != 0:
-            reasons = re.findall(r"(?:fatal|panic|Error|Assertion).*", process.stderr) or [f"status {process.returncode}"]
+            reasons = re.findall(r"(?:fatal|panic|Error|Assertion).*", process.stderr) or [
+                f"status {process.returncode}"
+            ]
             raise UsageError(f"gem5 stopped with {reasons[0]}; see {kept / 'gem5.log'}")
         (result,) = script.outputs(folder)
         statistics = read_statistics((folder / "stats.txt").read_text())
 
-    check_output(result, rehearsal.output, "the built-in engine, which runs it on this processor,")
+    _check_against(rehearsal, result, treatments)
     instructions = statistics.pop("instructions") - HARNESS_INSTRUCTIONS
     (row,) = workload.checked_rows(result, instructions, [statistics.pop("cycles")])
     notes = [machine.summary]
@@ -89,6 +94,20 @@ def _treatments(folder: Path, rehearsal: Rehearsal) -> dict[str, str]:
     if refused:
         raise UsageError(f"gem5 cannot run {', '.join(sorted(refused))}; the built-in and native back ends may")
     return treatments
+
+
+def _check_against(rehearsal: Rehearsal, output: bytes, treatments: dict[str, str]) -> None:
+    """This also covers kernels that have no reference."""
+    try:
+        check_output(output, rehearsal.output, "the built-in engine")
+    except KernelError as error:
+        suspects = {
+            _mnemonic(text)
+            for code, text in rehearsal.executed.items()
+            if UNRELIABLE.match(text) or (treatments[code] == "microcode" and UNRELIABLE_MICROCODE.match(text))
+        }
+        hint = f"; gem5 gets some operands of {', '.join(sorted(suspects))} wrong" if suspects else ""
+        raise KernelError(f"in gem5, {error}{hint}") from None
 
 
 def _mnemonic(text: str) -> str:

@@ -91,7 +91,9 @@ class _Units:
         reads = [item for item in load_instructions() if item.operation == name and item.memory]
         if name != "load" and not reads:
             return operation.latency, []
-        tables = max((1 << item.operands[item.for_engine()["table_number"]].bits for item in reads if item.table), default=0)
+        tables = max(
+            (1 << item.operands[item.for_engine()["table_number"]].bits for item in reads if item.table), default=0
+        )
         caches = self._table_caches(tables, operation.latency)
         bypass = self.machine.sbox_cache.bypass_latency if tables else 0
         total = max(operation.latency + bypass, LEAST_LOAD_CYCLES)
