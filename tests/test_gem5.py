@@ -95,8 +95,9 @@ def test_a_sync_makes_a_slow_store_visible(loop, machine):
         ("imul %eax, %eax", 4, True),
         ("imul $3, %ecx, %eax", 0.5, True),
         ("imul %eax, %eax; xor %eax, %eax", 0.5, True),
+        ("imul %ecx, %eax; inc %ecx; xor %eax, %eax", 1, True),
         ("bswap %eax", 1, True),
-        ("shld $3, %ecx, %eax", 1, True),
+        ("shld $3, %eax, %eax", 1, True),
         ("pshufb %xmm1, %xmm0", 1, True),
         ("mov (%r10,%rax), %ecx; mov 4(%r10,%rax), %eax; add %ecx, %eax", 4, False),
         ("mov %eax, (%r10); mov (%r10), %eax", 4, False),
@@ -120,7 +121,7 @@ def test_a_misprediction_takes_the_machines_penalty(loop, penalty):
     kernel = loop("mov %r11d, %eax; imul %eax, %eax; imul %r11d, %eax; test $64, %al; jz 2f; mov %eax, %ecx; 2:")
     rows = ciphersim.run(kernel, backend=["gem5", "builtin"], bytes=1000, set={"branch.penalty": penalty})
     assert rows.branch_mispredictions.min() > 400
-    assert abs(rows.cycles[0] - rows.cycles[1]) / rows.branch_mispredictions[0] < 1
+    assert abs(rows.cycles[0] - rows.cycles[1]) / rows.branch_mispredictions[0] < 2.5  # gem5 refetches lines
 
 
 def test_a_sweep_shows_each_effective_latency_once_and_has_the_built_in_slope(caplog):

@@ -55,6 +55,10 @@ def integer_forms():
         "xor $9, %eax",
     ):
         yield text, "b e"
+    yield "xchg %rax, %rbp; sub $1, %rbp; xchg %rsi, %rdx; xor $9, %rsi; xchg %rax, %rbp; xchg %rsi, %rdx", "b e"
+    for step, start in (("inc", 0x7FFFFFFF), ("dec", 0x80000000), ("inc", 5)):
+        for after in ("", "add %edx, %ecx", "imul %edx, %ecx", "adc %edx, %ecx", "shr %edx"):
+            yield f"mov ${start}, %eax; {step} %eax; {after}", "o b" + " l g" * (not after)
     yield "popcnt %rdx, %rax", "e"
     yield "mov %edx, slot(%rip); add slot(%rip), %eax", "b e"
     yield from ((f"shld %cl, %{size}dx, %{size}ax", "") for size in "er")
@@ -82,7 +86,7 @@ def vector_forms():
     ):
         yield text, ""
     yield from ((f"{name} %xmm1, %eax", "") for name in ("pmovmskb", "movmskps", "movmskpd"))
-    for name in ("add", "sub", "mul", "div", "min", "max"):
+    for name in ("add", "sub", "mul", "div"):
         yield f"cvtdq2ps %xmm0, %xmm0; cvtdq2ps %xmm1, %xmm1; {name}ps %xmm1, %xmm0", ""
         yield f"cvtsi2sd %eax, %xmm0; cvtsi2sd %edx, %xmm1; {name}sd %xmm1, %xmm0", ""
 

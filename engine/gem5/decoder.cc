@@ -33,7 +33,8 @@ gem5::StaticInstPtr mark(const x86::ExtMachInst& encoding) {
 bool gem5_lacks(const gem5::StaticInstPtr& original, const x86::ExtMachInst& encoding) {
   const std::string name = original->getName();
   if (name.rfind("prefetch", 0) == 0) return false;  // a hint
-  const bool lzcnt = encoding.opcode.type == x86::TwoByteOpcode && encoding.opcode.op == 0xBD && encoding.legacy.rep != 0;
+  const bool lzcnt =
+      encoding.opcode.type == x86::TwoByteOpcode && encoding.opcode.op == 0xBD && encoding.legacy.rep != 0;
   const bool extracts_to_memory = name.rfind("pextr", 0) == 0 && encoding.modRM.mod != 3;
   if (encoding.vex.present != 0 || lzcnt || extracts_to_memory || name == "ud2" || name == "unknown") return true;
   return !original->isMacroop() && original->disassemble(0).find("unimplemented") != std::string::npos;

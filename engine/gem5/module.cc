@@ -54,7 +54,7 @@ Extension read_extension(const py::handle& fields) {
 }
 
 gem5::InstDecoder* make_decoder(const gem5::SimObjectParams& params, const std::string& semantics,
-                              const py::list& definitions, const py::dict& stock_classes) {
+                                const py::list& definitions, const py::dict& stock_classes) {
   void* library = dlopen(semantics.c_str(), RTLD_NOW);
   if (library == nullptr) throw py::value_error(dlerror());
   std::vector<Extension> extensions;

@@ -52,18 +52,32 @@ void find_registers(MicroOp& op, const Microcode& microcode, const Traits& trait
   const bool same_register =
       encoding.modRM.mod == 3 && encoding.modRM.reg == encoding.modRM.rm && encoding.rex.r == encoding.rex.b;
   const bool vectors = !op.results.empty() && op.results.front().is(gem5::FloatRegClass);
-  const bool one_byte = encoding.opcode.type == x86::OneByteOpcode;
-  // Among the one-byte opcodes of xor and sub, those with the low bits 001 and 011 have ModRM and whole registers.
-  const bool whole_registers = vectors || (one_byte && (encoding.opcode.op & 5) == 1 && encoding.opSize >= 4);
+  // These are 29, 2B, 31 and 33. In the forms with an immediate, ModRM.reg is not a register.
+  const bool whole_registers = vectors || ((encoding.opcode.op & 0xE5) == 0x21 && encoding.opSize >= 4);
   if (traits.idiom == Idiom::constant_of_itself && same_register && whole_registers) op.sources.clear();
-  const bool both_vectors = std::none_of(op.sources.begin(), op.sources.end(),
-                                         [](const RegId& reg) { return reg.is(gem5::IntRegClass); });
+  const bool both_vectors =
+      std::none_of(op.sources.begin(), op.sources.end(), [](const RegId& reg) { return reg.is(gem5::IntRegClass); });
   if (traits.idiom == Idiom::overwrites_vector && vectors && !(same_register && both_vectors)) {
     const auto overwritten = [&op](const RegId& reg) { return contains(op.results, reg); };
     op.sources.erase(std::remove_if(op.sources.begin(), op.sources.end(), overwritten), op.sources.end());
   }
   add_flags(op.sources, traits.flags_read);
   add_flags(op.results, traits.flags_written);
+}
+
+// gem5 renames the carry and overflow flags together, so inc and dec, which write only one of the two, would wait for
+// the other. Instead they leave their overflow among the other flags, marked by a bit that the next writer clears.
+constexpr RegVal kHoldsOverflow = 2;
+
+void lend_overflow(State& state) {
+  state[x86::cc_reg::Zaps] |= kHoldsOverflow | (state[x86::cc_reg::Cfof] & x86::OFBit);
+}
+
+void recover_overflow(State& state) {
+  RegVal& others = state[x86::cc_reg::Zaps];
+  if ((others & kHoldsOverflow) == 0) return;
+  state[x86::cc_reg::Cfof] = (state[x86::cc_reg::Cfof] & ~RegVal{x86::OFBit}) | (others & x86::OFBit);
+  others &= ~(kHoldsOverflow | x86::OFBit);
 }
 
 void copy_branch_flags(MicroOp& op, const gem5::StaticInst& last) {
@@ -127,9 +141,11 @@ gem5::StaticInstPtr join_microcode(const gem5::StaticInstPtr& original, const x8
   op.op_class = classes.at(traits->operation);
   find_registers(op, microcode, *traits, encoding);
   if (branches) copy_branch_flags(op, *microcode.back());
-  op.work = [microcode, operand](State& state) {
+  op.work = [microcode, operand, idiom = traits->idiom](State& state) {
+    recover_overflow(state);
     MicrocodeContext context(state, operand ? operand->address(state) : 0);
     context.run(microcode);
+    if (idiom == Idiom::keeps_carry) lend_overflow(state);
     panic_if(context.left_operand, "ciphersim misjudged a memory operand; set gem5.microcode=true");
   };
   const bool moves = traits->operation == "move" || traits->operation == "simd_move";

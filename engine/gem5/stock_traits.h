@@ -14,7 +14,7 @@ inline constexpr unsigned kCarryAndOverflow = 1;
 inline constexpr unsigned kOtherFlags = 2;
 inline constexpr unsigned kAllFlags = kCarryAndOverflow | kOtherFlags;
 
-enum class Idiom : uint8_t { none, constant_of_itself, overwrites_vector };
+enum class Idiom : uint8_t { none, constant_of_itself, overwrites_vector, keeps_carry };
 
 struct Traits {
   std::string operation;  // as in engine/decode/operations.cc

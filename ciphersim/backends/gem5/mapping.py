@@ -123,7 +123,7 @@ def _memory(machine: Machine, notes: Approximations) -> dict[str, Any]:
     misses = notes.within("memory.outstanding_misses", memory.outstanding_misses, 1, MAX_MISSES)
     l2_cycles = notes.within("cache.l2.latency", machine.cache.l2.latency, LEAST_L2_CYCLES, MAX_CYCLES)
     memory_cycles = notes.within("memory.latency", memory.latency, LEAST_MEMORY_CYCLES, MAX_CYCLES)
-    # The CPU sees a hit in its next cycle at the earliest. With a latency of one it would see only one hit a cycle then.
+    # The CPU still sees a hit one cycle later. With a latency of one, a cycle's second hit would take two.
     first = {"tag_latency": 0, "data_latency": 0, "mshrs": misses}
     second = dict.fromkeys(("tag_latency", "data_latency"), l2_cycles - LEAST_L2_CYCLES) | {"mshrs": MAX_MISSES}
     return {
