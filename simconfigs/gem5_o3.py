@@ -14,7 +14,7 @@ import shutil
 import sys
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 import m5
 from m5 import objects
@@ -26,6 +26,11 @@ STALL_CYCLES = 10**6
 MARK = "ciphersim mark"
 # CPUID leaf 1 (EAX, EBX, EDX, ECX): gem5's own answer, with AES-NI and PCLMULQDQ.
 FEATURES = [0x00020F51, 0x00000805, 0xEFDBFBFF, 0x00000209 | 1 << 25 | 1 << 1]
+
+
+def stop(message: str) -> NoReturn:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(1)  # gem5 aborts if this is not a number
 
 
 def make_cpu(run: Run, plugin: ModuleType) -> objects.X86O3CPU:
@@ -126,7 +131,7 @@ def check_instructions(run: Run, plugin: ModuleType, decoder: object, folder: Pa
     (folder / "instructions.json").write_text(json.dumps(treatments))
     for code, treatment in treatments.items():
         if treatment == "refused":
-            sys.exit(f"gem5 cannot run `{run['executed'][code]}`")
+            stop(f"gem5 cannot run `{run['executed'][code]}`")
 
 
 def simulate(cpu: objects.X86O3CPU) -> Any:
@@ -137,14 +142,14 @@ def simulate(cpu: objects.X86O3CPU) -> Any:
         if event.getCause() != "simulate() limit reached":
             return event
         if cpu.totalInsts() == before:
-            sys.exit(f"Error: the CPU finished no instruction in {STALL_CYCLES} cycles")
+            stop(f"the CPU finished no instruction in {STALL_CYCLES} cycles")
 
 
 def simulate_measured_call(root: objects.Root, cold: bool) -> None:
     for starts in (True, False):
         cause = simulate(root.system.cpu).getCause()
         if cause != MARK:
-            sys.exit(f"Error: the program ended before its measured call did: {cause}")
+            stop(f"the program ended before its measured call did: {cause}")
         if starts and cold:
             m5.drain()
             m5.memWriteback(root)

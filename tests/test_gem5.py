@@ -81,6 +81,26 @@ def test_where_a_look_up_goes(cycles_each, machine, table, aliased, cycles):
     assert cycles_each(text, machine=machine) == pytest.approx(cycles, rel=0.02)
 
 
+def test_the_interval_also_limits_the_sbox_caches(cycles_each):
+    text = "cx.sbox $0, $0, $0, %r10, %ecx, %eax; cx.sbox $1, $0, $0, %r10, %ecx, %eax"
+    assert cycles_each(text, machine="4w+") == pytest.approx(1, rel=0.05)
+    assert cycles_each(text, machine="4w+", set={"op.sbox.interval": 2}) == pytest.approx(4, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"core.issue_width": 1, "core.window": 1, "core.scheduler": 1, "core.load_store_queue": 1},
+        {"branch.predictor": "gshare", "branch.counters": 1, "branch.target_entries": 1, "branch.return_stack": 1},
+        {"branch.penalty": 0, "cache.l2.latency": 1, "memory.latency": 1, "memory.bus_cycles": 0, "op.load.latency": 1},
+        {"branch.penalty": 99, "core.window": 9999, "core.issue_width": 99, "cache.l1d.line_bytes": 256},
+        {"memory.outstanding_misses": 1, "cache.l1d.line_bytes": 16, "core.fetch_queue": 1, "op.load.interval": 2},
+    ],
+)
+def test_extreme_machines_run(settings):
+    assert ciphersim.run("rc6/ext", backend="gem5", bytes=32, set=settings).verified.all()
+
+
 @pytest.mark.parametrize("machine", ["4w", "4w+"])
 def test_a_sync_makes_a_slow_store_visible(loop, machine):
     store = "movzbl (%rsi,%r11), %ecx; imul %ecx, %ecx; imul %ecx, %ecx; mov %ecx, (%r10)"
@@ -141,6 +161,7 @@ def test_df_runs_as_the_widest_machine():
 def test_a_cold_call_misses():
     warm, cold = (ciphersim.run("rijndael/stock", backend="gem5", bytes=256, cold=cold) for cold in (False, True))
     assert cold.l2_misses[0] > 100 > 10 > warm.l2_misses[0]
+    assert cold.instructions[0] == warm.instructions[0]
 
 
 def test_the_kept_files_repeat_the_run_in_gem5_alone(tmp_path):
@@ -154,6 +175,17 @@ def test_the_kept_files_repeat_the_run_in_gem5_alone(tmp_path):
     for folder in (kept, again):
         lines = [line.split()[:2] for line in (folder / "stats.txt").read_text().splitlines() if ".numCycles" in line]
         assert lines == [["system.cpu.numCycles", str(row["cycles"])]]
+
+
+def test_the_configuration_script_runs_any_static_program(tmp_path):
+    (tmp_path / "aes.c").write_text("""
+        #include <wmmintrin.h>
+        int main(void) { return _mm_cvtsi128_si32(_mm_aesenclast_si128(_mm_setzero_si128(), _mm_setzero_si128())); }
+    """)
+    subprocess.run(["gcc", "-static", "-maes", "aes.c", "-o", "aes"], cwd=tmp_path, check=True)
+    run = Path(ciphersim.run("rc6/ext", backend="gem5", bytes=16).gem5_folder[0], "run.json")
+    command = [os.environ["GEM5"], "--listener-mode=off", paths.MACHINES / "gem5_o3.py", run, "./aes"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0x63  # the S-box's entry for 0
 
 
 def test_a_new_instruction_needs_no_gem5_code(tmp_path, loop):

@@ -13,6 +13,7 @@ WIDEST = "gem5's widest machine, not a dataflow limit"
 MAX_WINDOW = 512
 MAX_FETCH_QUEUE = 128
 MAX_BRANCH_PENALTY = 40
+LEAST_MISSES = 2  # with one, gem5 can wait for ever
 MAX_MISSES = 256
 MAX_LINE_BYTES = 128
 PERFECT_CACHE = {"size": f"{1 << 24}B", "assoc": 8}
@@ -120,7 +121,7 @@ def _memory(machine: Machine, notes: Approximations) -> dict[str, Any]:
     for name, cache in machine.cache:
         notes.use(f"cache.{name}.line_bytes", cache.line_bytes, line_bytes)
         caches[name] = dict(PERFECT_CACHE) if memory.perfect else _cache(name, cache, line_bytes)
-    misses = notes.within("memory.outstanding_misses", memory.outstanding_misses, 1, MAX_MISSES)
+    misses = notes.within("memory.outstanding_misses", memory.outstanding_misses, LEAST_MISSES, MAX_MISSES)
     l2_cycles = notes.within("cache.l2.latency", machine.cache.l2.latency, LEAST_L2_CYCLES, MAX_CYCLES)
     memory_cycles = notes.within("memory.latency", memory.latency, LEAST_MEMORY_CYCLES, MAX_CYCLES)
     # The CPU still sees a hit one cycle later. With a latency of one, a cycle's second hit would take two.

@@ -68,7 +68,8 @@ def measure(workload: Workload, machine: MappedMachine, gem5: Installation, outp
         statistics = read_statistics((folder / "stats.txt").read_text())
 
     _check_against(rehearsal, result, treatments)
-    instructions = statistics.pop("instructions") - HARNESS_INSTRUCTIONS
+    # Emptying the caches retires the first mark before the count starts.
+    instructions = statistics.pop("instructions") - HARNESS_INSTRUCTIONS + int(workload.cold)
     (row,) = workload.checked_rows(result, instructions, [statistics.pop("cycles")])
     notes = [machine.summary]
     if instructions != rehearsal.instructions:

@@ -65,8 +65,8 @@ class _Units:
                 approximations.remark(f"op.{name}.latency counts from the retirement of all earlier instructions")
             if name == "div":
                 operation = self._divider(operation)
-            latency, table_caches[name] = self._unit_latency(name, operation)
-            self._place(name, operation, dict.fromkeys(own, latency))
+            table_caches[name] = self._table_caches(name)
+            self._place(name, operation, dict.fromkeys(own, self._unit_latency(name, operation)), table_caches[name])
         self.units += [{"count": 1, "latencies": unit} for units in self.shared.values() for unit in units if unit]
         self.description = {
             "units": self.units,
@@ -86,51 +86,60 @@ class _Units:
             self.approximations.use(f"op.div.{key}", getattr(operation, key), "microcode")
         return operation.model_copy(update={"latency": 1, "interval": "unlimited"})
 
-    def _unit_latency(self, name: str, operation: Operation) -> tuple[int, list[str]]:
-        """The cycles on the operation's unit, and the class for each of its table caches."""
-        reads = [item for item in load_instructions() if item.operation == name and item.memory]
-        if name != "load" and not reads:
-            return operation.latency, []
-        tables = max(
-            (1 << item.operands[item.for_engine()["table_number"]].bits for item in reads if item.table), default=0
-        )
-        caches = self._table_caches(tables, operation.latency)
-        bypass = self.machine.sbox_cache.bypass_latency if tables else 0
+    def _unit_latency(self, name: str, operation: Operation) -> int:
+        """A read of the data cache spends part of its latency there."""
+        if name != "load" and not any(item.operation == name and item.memory for item in load_instructions()):
+            return operation.latency
+        cache = self.machine.sbox_cache
+        bypass = cache.bypass_latency if _table_count(name) else 0
         total = max(operation.latency + bypass, LEAST_LOAD_CYCLES)
-        if caches:
+        if _table_count(name) and cache.count != 0:
             self.approximations.use("sbox_cache.bypass_latency", bypass, total - operation.latency)
         else:
             self.approximations.use(f"op.{name}.latency", operation.latency, total - bypass)
-        return total - CACHE_CYCLES, caches
+        return total - CACHE_CYCLES
 
-    def _table_caches(self, tables: int, latency: int) -> list[str]:
-        cache = self.machine.sbox_cache
+    def _table_caches(self, name: str) -> list[str]:
+        """The class for each table that has a cache."""
+        cache, tables = self.machine.sbox_cache, _table_count(name)
         count = tables if isinstance(cache.count, str) else min(cache.count, tables)
         if count == 0:
             return []
         self.approximations.use("sbox_cache.sector_bytes", cache.sector_bytes, "always hits")
-        ports = _at_most_width(cache.ports)
-        names = [self._spare_class() for _ in range(1 if ports == MAX_WIDTH else count)]
-        self.units += [{"count": ports, "latencies": {name: latency}} for name in names]
-        return names * (count // len(names))
+        if _at_most_width(cache.ports) == MAX_WIDTH:
+            return [self._spare_class()] * count
+        return [self._spare_class() for _ in range(count)]
 
-    def _place(self, name: str, operation: Operation, latencies: dict[str, int]) -> None:
+    def _place(self, name: str, operation: Operation, latencies: dict[str, int], caches: list[str]) -> None:
         """An operation has one unit in gem5: the shared one, or one of its own if its interval is the tighter limit."""
         shared = self.machine.unit.get(operation.unit)
         count = _at_most_width(shared.count) if shared else MAX_WIDTH
         slots = operation.slots if shared and not isinstance(shared.count, str) else 1
         usable = max(count // slots, 1)
+        ports = _at_most_width(self.machine.sbox_cache.ports)
+        cached = dict.fromkeys(caches, operation.latency)
         interval = None if isinstance(operation.interval, str) else interval_fraction(operation.interval)
-        if interval is not None and interval * usable > 1:
+        if interval is not None and interval * (usable + ports * len(cached)) > 1:
             self.approximations.use(f"op.{name}.unit", operation.unit, "none")
-            self.units.append({"count": interval.denominator, "latencies": latencies, "busy": interval.numerator})
-        elif shared is None:
+            if cached and interval * ports < 1:
+                self.approximations.use("sbox_cache.ports", self.machine.sbox_cache.ports, "unlimited")
+            unit = {"count": interval.denominator, "latencies": latencies | cached, "busy": interval.numerator}
+            self.units.append(unit)
+            return
+        self.units += [{"count": ports, "latencies": {cache: latency}} for cache, latency in cached.items()]
+        if shared is None:
             self.units.append({"count": count, "latencies": latencies})
         else:
             if min(slots, count) > 1:
                 self.approximations.use(f"op.{name}.slots", slots, f"1 on {usable} of the units")
-            for unit in self.shared.setdefault(operation.unit, [{} for _ in range(count)])[:usable]:
-                unit |= latencies
+            for served in self.shared.setdefault(operation.unit, [{} for _ in range(count)])[:usable]:
+                served |= latencies
+
+
+def _table_count(operation: str) -> int:
+    """How many tables its instructions can name."""
+    readers = [item for item in load_instructions() if item.operation == operation and item.table]
+    return max((1 << item.operands[item.for_engine()["table_number"]].bits for item in readers), default=0)
 
 
 def _at_most_width(count: int | str) -> int:
