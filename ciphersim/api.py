@@ -43,6 +43,7 @@ def sweep(
     max_instructions: int | None = None,
     jobs: int | None = None,
     output: Name | None = None,
+    gem5: Name | None = None,
 ) -> "pandas.DataFrame":
     """Measures each kernel on each machine and back end at every combination of the varied values.
 
@@ -60,6 +61,7 @@ def sweep(
     :param max_instructions: the limit on one call.
     :param jobs: how many simulations run at once; by default one for each core.
     :param output: a folder for the rows and a page that plots them.
+    :param gem5: the gem5 binary; by default ``$GEM5``, else ``gem5.opt`` on the path.
     :raises UsageError: for a mistake in the call or in a file.
     :raises KernelError: when a kernel crashes, runs away or computes a wrong result.
     """
@@ -99,6 +101,8 @@ def _request(options: Mapping[str, Any]) -> Request:
         size=options["bytes"],
         baseline=options["baseline"] and os.fspath(options["baseline"]),
         input=options["input"] and Path(options["input"]),
+        output=options["output"] and Path(options["output"]),
+        gem5=options["gem5"] and Path(options["gem5"]),
         **{name: options[name] for name in ("vary", "seed", "cold", "cpu", "max_instructions", "jobs")},
     )
 

@@ -72,6 +72,7 @@ def _request(options: dict[str, Any]) -> Request:
         vary=values.parse_assignments("--vary", options.get("vary", ())),
         size=options["bytes"],
         seed=options["seed"] or 0,
+        output=options.get("output"),
         **{name: options[name] for name in ("input", "cold", "cpu", "baseline", "max_instructions", "jobs")},
     )
 
@@ -82,6 +83,9 @@ def _print_results(rows: list[Row], request: Request, format: Format) -> None:
     if format == Format.TABLE:
         for method in {row["method"] for row in rows if "method" in row}:
             print(f"Native cycles: the median, by {method}. The spread is the interquartile range.")
+        for machine, text in dict.fromkeys((row["machine"], row.get("approximations")) for row in rows):
+            if text:
+                print(f"In gem5, {machine}: {text}.")
 
 
 @app.command("list")
