@@ -5,6 +5,7 @@ The paper's figures are those that its text states.
 
 import concurrent.futures
 import os
+import shutil
 import statistics
 from pathlib import Path
 from typing import Any
@@ -45,11 +46,17 @@ def study(
     seed: int = 0,
     cpu: int | None = None,
     jobs: int | None = None,
-    backend: tuple[str, ...] = ("builtin", "native"),
+    backend: tuple[str, ...] = (),
+    gem5: Path | None = None,
 ) -> None:
     options: dict[str, Any] = {"bytes": bytes, "seed": seed, "jobs": jobs}
-    backends = {name.lower() for name in backend} - {"builtin"}
-    others = [ciphersim.run(STOCK, EXT, backend=name, **options) for name in backends - {"native"}]
+    backends = {name.lower() for name in backend} or {"native"}
+    if gem5 or (not backend and (os.environ.get("GEM5") or shutil.which("gem5.opt"))):
+        backends.add("gem5")
+    others = [
+        ciphersim.run(STOCK, EXT, backend=name, gem5=gem5, output=output / name, **options)
+        for name in backends - {"builtin", "native"}
+    ]
     native = ciphersim.run(STOCK, backend="native", cpu=cpu, **options) if "native" in backends else None
     rows = ciphersim.run(STOCK, NOROT, EXT, machine=[*MACHINES, "base:df"], **options)
     with concurrent.futures.ThreadPoolExecutor(jobs or len(os.sched_getaffinity(0))) as pool:

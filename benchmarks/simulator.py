@@ -36,7 +36,7 @@ def speed() -> Iterator[Result]:
 
 def analyses() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
-        for arguments, limit in (("explain 3des/ext", 5), ("study burke2000", 60)):
+        for arguments, limit in (("explain 3des/ext", 5), ("study burke2000 --backend native", 60)):
             seconds = []
             for _ in range(2):  # the first run compiles the kernels
                 start = time.perf_counter()

@@ -50,7 +50,7 @@ def sweep(
     :param kernels: ``name/variant``, a name alone, a kernel folder or a source file; or lists of them.
     :param vary: for each key, its values: a list, a range, or text such as ``"1..8"``.
     :param machine: one or more names or TOML files; ``4w`` by default.
-    :param backend: ``builtin`` (the default), ``native``, or both.
+    :param backend: one or more of ``builtin`` (the default), ``gem5`` and ``native``.
     :param set: machine keys and ``kernel.`` parameters to override.
     :param bytes: the message's length; 4096 by default.
     :param input: a file to use as the message.

@@ -44,7 +44,9 @@ Kernels = Annotated[
 Machines = Annotated[
     list[str] | None, _option("--machine", "-m", metavar="MACHINE", help="A name or a TOML file; 4w by default")
 ]
-Backends = Annotated[list[str] | None, _option("--backend", metavar="NAME", help="builtin (the default) or native")]
+Backends = Annotated[
+    list[str] | None, _option("--backend", metavar="NAME", help="builtin (the default), gem5 or native")
+]
 Settings = Annotated[
     list[str] | None, _option("--set", metavar="KEY=VALUE", help="Override a machine key or a kernel. parameter")
 ]
@@ -53,6 +55,7 @@ Input = Annotated[Path | None, _option("--input", metavar="FILE", help="The mess
 Seed = Annotated[int | None, _option("--seed", metavar="N", help="Chooses the key, nonce and message; 0 by default")]
 Cold = Annotated[bool, _option("--cold", help="Skip the warm-up call")]
 Cpu = Annotated[int | None, _option("--cpu", metavar="N", help="The core for native runs")]
+Gem5 = Annotated[Path | None, _option("--gem5", metavar="PATH", help="The gem5 binary; by default $GEM5 or gem5.opt")]
 Baseline = Annotated[
     str | None,
     _option("--baseline", metavar="KERNEL[@MACHINE]", help="Add a speedup; a bare variant means each kernel's own"),
@@ -73,7 +76,7 @@ def _request(options: dict[str, Any]) -> Request:
         size=options["bytes"],
         seed=options["seed"] or 0,
         output=options.get("output"),
-        **{name: options[name] for name in ("input", "cold", "cpu", "baseline", "max_instructions", "jobs")},
+        **{name: options[name] for name in ("input", "cold", "cpu", "gem5", "baseline", "max_instructions", "jobs")},
     )
 
 
@@ -118,6 +121,7 @@ def run(
     seed: Seed = None,
     cold: Cold = False,
     cpu: Cpu = None,
+    gem5: Gem5 = None,
     baseline: Baseline = None,
     max_instructions: Limit = None,
     jobs: Jobs = None,
@@ -140,6 +144,7 @@ def sweep(
     seed: Seed = None,
     cold: Cold = False,
     cpu: Cpu = None,
+    gem5: Gem5 = None,
     baseline: Baseline = None,
     max_instructions: Limit = None,
     jobs: Jobs = None,
@@ -167,6 +172,7 @@ def explain(
     seed: Seed = None,
     cold: Cold = False,
     cpu: Cpu = None,
+    gem5: Gem5 = None,
     baseline: Baseline = None,
     max_instructions: Limit = None,
     jobs: Jobs = None,
@@ -192,6 +198,7 @@ def study(
     seed: Seed = None,
     cold: Cold = False,
     cpu: Cpu = None,
+    gem5: Gem5 = None,
     baseline: Baseline = None,
     max_instructions: Limit = None,
     jobs: Jobs = None,

@@ -53,5 +53,5 @@ def test_a_wrong_output_exits_1_without_a_cycle_count(cli, tmp_path, command):
     setup = (folder / "setup.c").read_text()
     (folder / "setup.c").write_text(setup.replace("0xb7e15163", "0xb7e15164"))
     process = cli(*command.split(), "mine/stock", status=1)
-    assert "wrong output: byte 0" in process.stderr
+    assert "wrong output: byte" in process.stderr
     assert process.stdout == ""

@@ -19,7 +19,7 @@ struct Edge {
   Stage stage = &Entry::fetched;
   int32_t delay = 0;
   std::string_view cause = "";  // NOLINT(readability-redundant-string-init): lets an edge leave it out
-  int32_t holds_from = kNone;  // for a stall: since when it has held younger work up
+  int32_t holds_from = kNone;   // for a stall: since when it has held younger work up
 };
 
 class Walk {
