@@ -76,7 +76,8 @@ gem5::StaticInstPtr Decoder::replace(const gem5::StaticInstPtr& original) const 
 std::string Decoder::treatment(const std::vector<uint8_t>& code) {
   std::array<MachInst, 4> chunks{};
   std::memcpy(chunks.data(), code.data(), std::min(code.size(), sizeof chunks));
-  x86::PCState pc(next_trial_address_ += sizeof chunks);
+  x86::PCState pc;
+  pc.set(next_trial_address_ += sizeof chunks);
   reset();
   for (size_t at = 0; at < chunks.size() && !instReady(); ++at) {
     fetchChunk = chunks[at];
