@@ -1,7 +1,6 @@
 """The native timer against a known latency, and the stock kernels against Crypto++ and OpenSSL."""
 
 import hashlib
-import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ import ciphersim
 from benchmarks.libraries import libraries_with, run_library
 from benchmarks.result import Result
 from ciphersim.backends import native
+from ciphersim.execution import pinned
 from ciphersim.kernels import find_kernels, shipped_folders
 from ciphersim.workload import Workload
 
@@ -20,14 +20,10 @@ IMUL_CHAIN = ".globl kernel\nkernel:\n1: imul %rax, %rax\ndec %rdx\njnz 1b\nret\
 
 def against_peers() -> Iterator[Result]:
     cpu = native.choose_cpu(None)
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {cpu})
-    try:
+    with pinned(cpu):
         yield _imul_chain()
         for cipher in shipped_folders():
             yield _stock_kernel(cipher, cpu)
-    finally:
-        os.sched_setaffinity(0, allowed)
 
 
 def _imul_chain() -> Result:

@@ -40,6 +40,11 @@ def cached(recipe: object, build: Callable[[Path], Iterable[Path]]) -> Path:
         return entry
 
 
+def identity(program: Path) -> list[object]:
+    """Stands in a recipe for a file that is too large to read each time."""
+    return [program, program.stat().st_size, program.stat().st_mtime_ns]
+
+
 def _digest(files: Iterable[str]) -> str:
     digest = hashlib.sha256()
     for file in files:

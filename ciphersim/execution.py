@@ -47,7 +47,7 @@ def run_simulated(
 def run_natively(image: Path, script: Script, limit: int, cpu: int | None = None) -> Outcome:
     # Ample for every call that a script makes to use its whole instruction limit.
     limit_seconds = 20 + limit // 100_000_000
-    with _folder_with(script) as folder, _pinned(cpu):
+    with _folder_with(script) as folder, pinned(cpu):
         try:
             process = run_child([image], folder, limit_seconds)
         except subprocess.TimeoutExpired:
@@ -106,7 +106,7 @@ def _folder_with(script: Script) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _pinned(cpu: int | None) -> Iterator[None]:
+def pinned(cpu: int | None) -> Iterator[None]:
     """Pins the calling thread, and with it any child that it starts."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, allowed if cpu is None else {cpu})

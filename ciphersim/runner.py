@@ -4,7 +4,6 @@ import collections
 import concurrent.futures
 import logging
 import math
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ MAX_MACHINES_PER_TRACE = 32
 
 def run_request(request: Request) -> list[Row]:
     planned = plan_rows(request)
-    jobs = len(os.sched_getaffinity(0)) if request.jobs is None else values.whole_number("jobs", request.jobs, 1)
+    jobs = values.job_count(request.jobs)
     wanted = list(dict.fromkeys(item for row in planned for item in (row.measurement, row.baseline) if item))
     results: dict[Measurement, Row] = {}
     refusals: dict[Measurement, NeedsSimulatorError] = {}

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ciphersim import codegen, paths
-from ciphersim.cache import cached
+from ciphersim.cache import cached, identity
 from ciphersim.engine import ask_engine, engine_path, run_child
 from ciphersim.errors import UsageError
 from ciphersim.instructions import load_instructions
@@ -198,4 +198,4 @@ def _code() -> str:
 
 
 def _tools() -> list[object]:
-    return [(tool, tool.stat().st_size, tool.stat().st_mtime_ns) for tool in (_clang(), engine_path())]
+    return [identity(_clang()), identity(engine_path())]

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from ciphersim import paths
-from ciphersim.cache import cached
+from ciphersim.cache import cached, identity
 from ciphersim.engine import run_child
 from ciphersim.errors import UsageError
 
@@ -82,7 +82,7 @@ def plugin_path(gem5: Installation) -> Path:
         shared = [paths.ENGINE_SOURCE / "guest/protocol.h", paths.HEADERS / "ciphersim/semantics.h"]
         return [*sources, *PLUGIN_SOURCE.glob("*.h"), *shared]
 
-    return cached([_identity(gem5.binary), gem5.flags, COMPILER_FLAGS, sources], build) / "ciphersim_plugin.so"
+    return cached([identity(gem5.binary), gem5.flags, COMPILER_FLAGS, sources], build) / "ciphersim_plugin.so"
 
 
 def compiler() -> str:
@@ -103,8 +103,4 @@ def _probe(binary: Path) -> dict[str, str]:
             raise UsageError(f"{binary} does not run as gem5{reason}: {NEEDED}")
         return [PROBE]
 
-    return dict(json.loads((cached([_identity(binary), PROBE], build) / "facts.json").read_text()))
-
-
-def _identity(binary: Path) -> list[object]:
-    return [binary, binary.stat().st_size, binary.stat().st_mtime_ns]
+    return dict(json.loads((cached([identity(binary), PROBE], build) / "facts.json").read_text()))
