@@ -68,16 +68,7 @@ CacheDir(os.environ.get("CIPHERSIM_BUILD_CACHE"))
 env = Environment(
     ENV={name: os.environ[name] for name in ("PATH", "PYTHONPATH", "PYTHONNOUSERSITE") if name in os.environ},
     CXX=compiler,
-    CXXFLAGS=[
-        "-std=c++20",
-        "-O2",
-        "-fPIE",
-        "-Wall",
-        "-Wextra",
-        "-Wno-subobject-linkage",
-        "-isystem",
-        *llvm("--includedir"),
-    ],
+    CXXFLAGS=["-std=c++20", "-O2", "-fPIE", "-Wall", "-Wextra", "-isystem", *llvm("--includedir")],
     CPPPATH=["#", "#engine", "#engine/include", "#build/generated"],
     LINKFLAGS=["-pie", "-Wl,--gc-sections"],
     LIBPATH=llvm("--libdir"),

@@ -38,6 +38,7 @@ trace::Processor read_processor(const json& request) {
   trace::Processor processor = request.at("processor");
   processor.host.emulates = request.value("emulate", false);
   processor.host.hidden_features = request.value("hidden_host_features", processor.host.hidden_features);
+  request.at("as_on_processors").get_to(processor.host.as_on_processors);
   return processor;
 }
 

@@ -90,6 +90,7 @@ void Simulation::end_call() {
   }
   mode_ = kOutsideCalls;
   instructions_ = slow_steps_ = 0;
+  std::ranges::fill(executions_, 0);
 }
 
 void Simulation::pause_call() {
@@ -176,30 +177,33 @@ json Simulation::call_result() {
 void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<const uint32_t> trace, uint32_t next) {
   blocks_ = blocks;
   executions_.resize(blocks.size());
+  tallies_.resize(blocks.size());
   cracked_.resize(blocks.size());
   if (paused_) {
     pass_over(trace, next);
     return;
   }
   const bool timed = (mode_ == CS_WARM_UP || mode_ == CS_MEASURED) && !threads_.empty();
-  for (size_t at = 0; at < trace.size(); at += blocks[trace[at]].record_words) {
+  const bool is_watched = mode_ == CS_MEASURED && (access_log || surveyor || application);
+  uint64_t instructions = 0;
+  if (timed) backlog_.add_trace(trace);
+  for (size_t at = 0, following = 0; at < trace.size(); at = following) {
     const trace::TracedBlock& block = blocks[trace[at]];
-    checker_.check(block, &trace[at]);
-    if (!block.values.empty() && mode_ == CS_MEASURED) predictor_.observe(block, &trace[at]);
-    if (access_log && mode_ == CS_MEASURED) access_log->observe(block, &trace[at]);
-    if (surveyor && mode_ == CS_MEASURED) {
-      const size_t following = at + block.record_words;
-      surveyor->observe(block, &trace[at], following < trace.size() ? blocks[trace[following]].address : next);
-    }
-    if (application && mode_ == CS_MEASURED) application->check(block, &trace[at]);
-    if (mode_ == CS_UNTIMED) install_stores(block, &trace[at]);
-    (block.is_iteration ? slow_steps_ : instructions_) += timed_instructions(block).size();
-    // A block is cracked only once, since the threads keep pointers into it.
-    if (executions_[block.id]++ == 0 && timed && cracked_[block.id].micro_ops.empty()) {
-      cracked_[block.id] = crack(block, image_, mode_ == CS_MEASURED);
-      if (application) application->replace_micro_ops(block, cracked_[block.id]);
-    }
+    const uint32_t* const record = &trace[at];
+    following = at + block.record_words;
+    const uint32_t target = following < trace.size() ? blocks[trace[following]].address : next;
+    checker_.check(block, record);
+    if (!block.values.empty() && mode_ == CS_MEASURED) predictor_.observe(block, record);
+    if (is_watched) watch(block, record, target);
+    if (mode_ == CS_UNTIMED) install_stores(block, record);
+    Tally& tally = tallies_[block.id];
+    if (executions_[block.id]++ == 0) begin_tally(block, timed, tally);
+    (block.is_iteration ? slow_steps_ : instructions) += tally.instructions;
+    if (tally.cracked == nullptr) continue;
+    backlog_.add_step(*tally.cracked, at, target);
+    if (smt) smt->step(*tally.cracked, record, target);
   }
+  instructions_ += instructions;
   const uint64_t limit =
       mode_ == kOutsideCalls ? std::max(instruction_limit_, kLeastLimitOutsideCalls) : instruction_limit_;
   if (std::max(instructions_, slow_steps_) > limit) {
@@ -207,21 +211,22 @@ void Simulation::consume(std::span<const trace::TracedBlock> blocks, std::span<c
                                      image_.describe(trace.empty() ? next : blocks[trace.front()].address) +
                                      ". If it is not an endless loop, raise --max-instructions");
   }
-  if (timed) time_trace(trace, next);
 }
 
-void Simulation::time_trace(std::span<const uint32_t> trace, uint32_t next) {
-  backlog_.add_trace(trace);
-  for (size_t at = 0; at < trace.size();) {
-    const size_t following = at + blocks_[trace[at]].record_words;
-    const timing::Block& block = cracked_[trace[at]];
-    if (!block.micro_ops.empty()) [[likely]] {
-      const uint32_t target = following < trace.size() ? blocks_[trace[following]].address : next;
-      backlog_.add_step(block, at, target);
-      if (smt) smt->step(block, &trace[at], target);
-    }
-    at = following;
+void Simulation::watch(const trace::TracedBlock& block, const uint32_t* record, uint32_t next) {
+  if (access_log) access_log->observe(block, record);
+  if (surveyor) surveyor->observe(block, record, next);
+  if (application) application->check(block, record);
+}
+
+void Simulation::begin_tally(const trace::TracedBlock& block, bool timed, Tally& tally) {
+  timing::Block& cracked = cracked_[block.id];
+  // A block is cracked only once, since the threads keep pointers into it.
+  if (timed && cracked.micro_ops.empty()) {
+    cracked = crack(block, image_, mode_ == CS_MEASURED);
+    if (application) application->replace_micro_ops(block, cracked);
   }
+  tally = {timed_instructions(block).size(), timed && !cracked.micro_ops.empty() ? &cracked : nullptr};
 }
 
 // Between its measured calls, a program only changes what the data caches hold.

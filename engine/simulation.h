@@ -51,7 +51,14 @@ class Simulation : public trace::Observer {
   nlohmann::json measured = nlohmann::json::array();
 
  private:
-  void time_trace(std::span<const uint32_t> trace, uint32_t next);
+  // This is what each execution of a block adds, in the present mode. It is worked out at the first.
+  struct Tally {
+    uint64_t instructions = 0;
+    const timing::Block* cracked = nullptr;  // It is null unless the block is timed.
+  };
+
+  void watch(const trace::TracedBlock& block, const uint32_t* record, uint32_t next);
+  void begin_tally(const trace::TracedBlock& block, bool timed, Tally& tally);
   void pass_over(std::span<const uint32_t> trace, uint32_t next);
   void install_stores(const trace::TracedBlock& block, const uint32_t* record);
   uint64_t count_new_instructions();
@@ -75,6 +82,7 @@ class Simulation : public trace::Observer {
   uint64_t instructions_ = 0;
   uint64_t slow_steps_ = 0;  // These have the same limit, so that every endless loop meets it about as soon.
   std::vector<uint64_t> executions_;
+  std::vector<Tally> tallies_;
   std::map<std::string, uint64_t> system_calls_;
   analysis::ValuePredictor predictor_;
   // It comes last, since it uses the threads and the blocks until it is destroyed.

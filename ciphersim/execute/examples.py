@@ -66,7 +66,7 @@ def _run(source: str, wanted: list[Wanted], options: BuildOptions) -> list[Path]
         return []
 
     kernel = Kernel("examples", cached(source, write) / "examples.c", build=options)
-    (output,) = kernel_outputs(kernel, [Case(bytes(RESULT_BYTES * len(wanted)))])
+    (output,) = kernel_outputs(kernel, [Case(bytes(RESULT_BYTES * len(wanted)))], as_on_processors=[])
     for at, item in enumerate(wanted):
         actual = int.from_bytes(output[RESULT_BYTES * at :][:RESULT_BYTES], "little")
         if actual != item.value:

@@ -114,9 +114,9 @@ def run_natively(image: Path, script: Script, limit: int, cpu: int | None = None
         return Outcome(script.outputs(folder), samples.read_bytes() if samples.exists() else None)
 
 
-def kernel_outputs(kernel: Kernel, calls: Sequence[Case | Batch]) -> list[bytes]:
+def kernel_outputs(kernel: Kernel, calls: Sequence[Case | Batch], **switches: Any) -> list[bytes]:
     """Returns what the kernel makes of each case or batch, under the engine and without timing."""
-    return run_simulated(kernel, *script_for(kernel, calls, simulated=True)).outputs
+    return run_simulated(kernel, *script_for(kernel, calls, simulated=True), **switches).outputs
 
 
 def check_output(actual: bytes, expected: bytes, against: str) -> None:

@@ -37,6 +37,12 @@ class InstructionSet:
         return [*self, *self.displaced]
 
     @property
+    def as_on_processors(self) -> list[str]:
+        """These shipped definitions say what processors do, so a host that has one may execute it, which is faster."""
+        added = {item.mnemonic for item in self.added}
+        return [item.mnemonic for item in self.shipped if not item.is_new and item.mnemonic not in added]
+
+    @property
     def state_registers(self) -> list[StateRegister]:
         """These are in the order that the engine numbers them."""
         return list(dict.fromkeys(register for item in self for register in item.state_registers))

@@ -21,6 +21,7 @@ def engine_path() -> Path:
 def ask_engine(command: str, instructions: InstructionSet, folder: Path | None = None, **request: Any) -> Any:
     """Runs one command of the engine in `folder`, and returns its answer."""
     request |= {"command": command, "extensions": instructions.for_engine()}
+    request.setdefault("as_on_processors", instructions.as_on_processors)
     with tempfile.TemporaryDirectory(prefix="ciphersim-") as scratch:
         question, answer = Path(scratch, "request.json"), Path(scratch, "answer.json")
         question.write_text(json.dumps(request, default=str))

@@ -3,14 +3,13 @@
 #include <pthread.h>
 
 #include <csignal>
-#include <utility>
 
 namespace ciphersim::timing {
 
 namespace {
 
-// Such a batch takes a millisecond or more, which pays for starting a thread.
-constexpr size_t kBatchWords = 1 << 17;
+// Such a batch takes a tenth of a millisecond or more, which pays for waking a thread.
+constexpr size_t kBatchWords = 1 << 16;
 
 // The engine's handlers take every signal to concern the thread that runs the guest.
 void block_signals() {
@@ -22,36 +21,75 @@ void block_signals() {
 }  // namespace
 
 void Backlog::add_trace(std::span<const uint32_t> trace) {
-  if (filling_.words.size() >= kBatchWords) {
-    take_batch();
-    timing_ = std::async(std::launch::async, [this] {
-      block_signals();
-      time_batch();
-    });
-  }
-  chunk_start_ = filling_.words.size();
-  filling_.words.insert(filling_.words.end(), trace.begin(), trace.end());
+  if (filling_->words.size() >= kBatchWords) hand_over();
+  chunk_start_ = filling_->words.size();
+  filling_->words.insert(filling_->words.end(), trace.begin(), trace.end());
 }
 
 void Backlog::finish() {
-  take_batch();
-  time_batch();
+  predict(*filling_);
+  stop_worker();
+  if (failure_) std::rethrow_exception(failure_);
+  time(*filling_);
 }
 
-void Backlog::take_batch() {
-  if (timing_.valid()) timing_.get();
-  std::swap(filling_, timed_);
-  filling_.words.clear();
-  filling_.steps.clear();
+void Backlog::hand_over() {
+  predict(*filling_);
+  if (!worker_.joinable()) worker_ = std::thread(&Backlog::work, this);
+  std::unique_lock lock(mutex_);
+  filling_ = &batches_[++filled_ % batches_.size()];
+  changed_.notify_one();
+  changed_.wait(lock, [this] { return filled_ - timed_ < batches_.size() || failure_; });
+  if (failure_) std::rethrow_exception(failure_);
 }
 
-void Backlog::time_batch() {
-  // These are read once, since the other thread keeps writing to the cache line that they are in.
-  const std::span<const Step> steps = timed_.steps;
-  const uint32_t* const words = timed_.words.data();
-  for (Thread& thread : threads_) {
-    for (const Step& step : steps) thread.step(*step.block, words + step.word, step.next);
+void Backlog::stop_worker() {
+  if (!worker_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    is_closed_ = true;
   }
+  changed_.notify_one();
+  worker_.join();
+  is_closed_ = false;
+}
+
+void Backlog::work() {
+  block_signals();
+  std::unique_lock lock(mutex_);
+  while (!failure_) {
+    changed_.wait(lock, [this] { return timed_ < filled_ || is_closed_; });
+    if (timed_ == filled_) return;
+    Batch& batch = batches_[timed_ % batches_.size()];
+    std::exception_ptr failure;
+    lock.unlock();
+    try {
+      time(batch);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    failure_ = failure;
+    ++timed_;
+    changed_.notify_one();
+  }
+}
+
+void Backlog::predict(Batch& batch) {
+  const size_t count = batch.steps.size();
+  batch.mispredicted.resize(count * threads_.size());
+  for (size_t at = 0; at < threads_.size(); ++at) {
+    threads_[at].predict(batch.steps, batch.mispredicted.data() + (at * count));
+  }
+}
+
+// It leaves the batch empty.
+void Backlog::time(Batch& batch) {
+  for (size_t at = 0; at < threads_.size(); ++at) {
+    threads_[at].time(batch.steps, batch.words.data(), batch.mispredicted.data() + (at * batch.steps.size()));
+  }
+  batch.words.clear();
+  batch.steps.clear();
 }
 
 }  // namespace ciphersim::timing

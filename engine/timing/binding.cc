@@ -128,6 +128,7 @@ class Binder {
         ops_[entry].new_line = op.last_byte;
       }
     }
+    if (!ops_.empty()) ops_.front().fused = false;  // No slot spans two blocks, which memoisation relies on.
     execute_moves_past_limit();
     size_t micro_ops = 0;
     for (size_t at = 0; at < ops_.size(); ++at) {

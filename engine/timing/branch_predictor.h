@@ -12,7 +12,8 @@
 
 namespace ciphersim::timing {
 
-class BranchPredictor {
+// It has lines of the host's cache to itself, since it runs on another thread than the rest of the model.
+class alignas(128) BranchPredictor {
  public:
   explicit BranchPredictor(const BranchKeys& shape)
       : shape_(shape),
@@ -21,9 +22,9 @@ class BranchPredictor {
         returns_(shape.return_stack),
         tagged_(shape) {}
 
-  // Says whether the branch that ends `block` was predicted to go to `next`.
-  bool predicts(const Block& block, uint32_t next) {
-    if (shape_.predictor == Predictor::perfect) return true;
+  // Says whether the branch that ends `block`, if any, was predicted to go to `next`.
+  [[gnu::always_inline]] bool predicts(const Block& block, uint32_t next) {
+    if (block.branch == Branch::none || shape_.predictor == Predictor::perfect) return true;
     const uint32_t site = block.end_address;
     if (shape_.predictor == Predictor::tagged && block.branch != Branch::ret) {
       if (block.branch == Branch::call) enter(site);

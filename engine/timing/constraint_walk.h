@@ -2,19 +2,17 @@
 // The rows are unrolled at compile time, so each costs a comparison and no search of the table.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <utility>
 
 #include "timing/constraints.h"
 #include "timing/ring.h"
+#include "timing/slot_history.h"
 
 namespace ciphersim::timing {
 
 constexpr Cycle kLongAgo = -(Cycle{1} << 60);
-
-// The compiler turns this into a conditional move, where std::max's references often become a branch.
-inline Cycle later(Cycle a, Cycle b) { return a > b ? a : b; }
 
 template <Source kSource, size_t kRow = 0, typename Apply>
 [[gnu::always_inline]] inline void for_each_row(const Apply& apply) {
@@ -41,24 +39,31 @@ class ConstraintWalk {
  public:
   explicit ConstraintWalk(const Machine& machine);
 
+  // Gives the number of the slot that follows `slot`. The numbers start again with each chunk.
+  [[gnu::always_inline]] int64_t next_slot(int64_t slot) {
+    if (slot != SlotHistory::kChunkSlots) [[likely]]
+      return slot + 1;
+    begin_chunk();
+    return 1;
+  }
+
   // Delays `at` by the rows that make `kStage` of the slot numbered `slot` wait for an earlier slot.
   template <Stage kStage>
-  [[gnu::always_inline]] void wait_for_slots(uint64_t slot, const BoundOp& op, Stages& at) const {
+  [[gnu::always_inline]] void wait_for_slots(int64_t slot, const BoundOp& op, Stages& at) const {
     for_each_row<Source::earlier_slot>([&]<size_t kRow>() __attribute__((always_inline)) {
       constexpr Constraint row = kConstraints[kRow];
       if constexpr (row.stage == kStage) {
-        constexpr size_t kHistory = first_slot_row(row.after);
-        const Cycle earliest = histories_[kHistory][slot - distances_[kRow]] + slot_delays_[kRow];
+        const Cycle earliest = earlier_slots_[kRow][slot] + row.delay(machine_, op);
         if (row.applies(machine_, op)) at[kStage] = later(at[kStage], earliest);
       }
     });
   }
 
   // Notes the slot's cycles for later slots. Each micro-op of a slot replaces what the one before it noted.
-  [[gnu::always_inline]] void leave_slot(uint64_t slot, const Stages& at) {
+  [[gnu::always_inline]] void leave_slot(int64_t slot, const Stages& at) {
     for_each_row<Source::earlier_slot>([&]<size_t kRow>() __attribute__((always_inline)) {
       constexpr Stage after = kConstraints[kRow].after;
-      if constexpr (first_slot_row(after) == kRow) histories_[kRow][slot] = at[after];
+      if constexpr (first_slot_row(after) == kRow) chunks_[kRow][slot] = at[after];
     });
   }
 
@@ -67,19 +72,19 @@ class ConstraintWalk {
     for_each_row<Source::earlier_in_queue>([&]<size_t kRow>() __attribute__((always_inline)) {
       constexpr Constraint row = kConstraints[kRow];
       if (!row.applies(machine_, op)) return;
-      at[row.stage] = later(at[row.stage], histories_[kRow][++entries_[kRow] - distances_[kRow]]);
+      at[row.stage] = later(at[row.stage], queues_[kRow][++entries_[kRow] - distances_[kRow]]);
     });
   }
 
   [[gnu::always_inline]] void leave_queues(const BoundOp& op, const Stages& at) {
     for_each_row<Source::earlier_in_queue>([&]<size_t kRow>() __attribute__((always_inline)) {
       constexpr Constraint row = kConstraints[kRow];
-      if (row.applies(machine_, op)) histories_[kRow][entries_[kRow]] = at[row.after] + row.delay(machine_, op);
+      if (row.applies(machine_, op)) queues_[kRow][entries_[kRow]] = at[row.after] + row.delay(machine_, op);
     });
   }
 
   // `slot` is the last slot, and no later micro-op reaches a stage before `earliest` does.
-  void transfer(Snapshot& snapshot, uint64_t slot, const Stages& earliest);
+  void transfer(Snapshot& snapshot, int64_t slot, const Stages& earliest);
 
  private:
   static constexpr size_t kRows = kConstraints.size();
@@ -91,25 +96,56 @@ class ConstraintWalk {
     return row;
   }
 
+  inline void point_at_chunks();
+  [[gnu::noinline]] void begin_chunk() {
+    for (size_t at = 0; at < kRows; ++at) {
+      if (chunks_[at] != nullptr) slots_[at].begin_chunk();
+    }
+    point_at_chunks();
+  }
+
+  // An unlimited row looks here, which is quicker than testing for it at every micro-op.
+  static constexpr auto kNoLimit = [] {
+    std::array<Cycle, SlotHistory::kChunkSlots + 1> cycles{};
+    cycles.fill(kLongAgo);
+    return cycles;
+  }();
+
   const Machine& machine_;
-  // These are indexed by row. A history has the cycles in which recent sources reached the row's stage `after`.
-  std::array<Ring<Cycle>, kRows> histories_;
-  std::array<uint64_t, kRows> distances_{};
-  std::array<Cycle, kRows> slot_delays_{};
+  // The rest are indexed by row. Given a slot's number, these two have its own cycle and that of the row's source.
+  std::array<Cycle*, kRows> chunks_{};
+  std::array<const Cycle*, kRows> earlier_slots_{};
+  std::array<SlotHistory, kRows> slots_;
+  // These have the cycles in which a queue's recent entries reached the row's stage `after`.
+  std::array<Ring<Cycle>, kRows> queues_;
   std::array<uint64_t, kRows> entries_{};  // These count the micro-ops that have entered each queue.
+  std::array<int64_t, kRows> distances_{};
 };
 
 inline ConstraintWalk::ConstraintWalk(const Machine& machine) : machine_(machine) {
+  std::array<int64_t, kRows> reaches{};
   for (size_t at = 0; at < kRows; ++at) {
     const Constraint& row = kConstraints[at];
     if (row.source != Source::earlier_slot && row.source != Source::earlier_in_queue) continue;
-    // An unlimited row is met long ago, which is quicker than testing for it at every micro-op.
-    const bool unlimited = row.distance(machine) == kUnlimited;
-    distances_[at] = unlimited ? 1 : row.distance(machine);
-    slot_delays_[at] = unlimited ? kLongAgo : row.delay(machine, BoundOp{});
-    Ring<Cycle>& history = histories_[row.source == Source::earlier_slot ? first_slot_row(row.after) : at];
-    if (history.size() < distances_[at]) history = Ring<Cycle>(distances_[at]);
+    distances_[at] = row.distance(machine);
+    if (row.source == Source::earlier_in_queue) {
+      queues_[at] = Ring<Cycle>(distances_[at]);
+    } else if (const size_t first = first_slot_row(row.after); distances_[at] != kUnlimited) {
+      reaches[first] = std::max(reaches[first], distances_[at]);
+    }
   }
+  for (size_t at = 0; at < kRows; ++at) {
+    if (reaches[at] != 0) slots_[at] = SlotHistory(reaches[at]);
+  }
+  point_at_chunks();
+}
+
+void ConstraintWalk::point_at_chunks() {
+  for_each_row<Source::earlier_slot>([this]<size_t kRow>() {
+    constexpr size_t kFirst = first_slot_row(kConstraints[kRow].after);
+    chunks_[kFirst] = slots_[kFirst].chunk();
+    earlier_slots_[kRow] = distances_[kRow] == kUnlimited ? kNoLimit.data() : chunks_[kFirst] - distances_[kRow];
+  });
 }
 
 }  // namespace ciphersim::timing

@@ -31,12 +31,13 @@ std::string ports_of(const Machine& machine) {
   return {ports.begin(), ports.end()};
 }
 
-std::vector<PortBinder::Scheduler> schedulers_of(const Machine& machine, const std::string& ports) {
-  std::vector<PortBinder::Scheduler> schedulers;
+std::vector<PortScheduler> schedulers_of(const Machine& machine, const std::string& ports) {
+  std::vector<PortScheduler> schedulers;
   for (const auto& [name, shape] : machine.scheduler) {
-    schedulers.push_back({{}, shape.entries, shape.full_latency, shape.port_binding});
+    PortScheduler& added = schedulers.emplace_back(
+        PortScheduler{.entries = shape.entries, .full_cycles = shape.full_latency, .rule = shape.port_binding});
     for (int at = 0; at < std::ssize(ports); ++at) {
-      if (is_among(ports[at], shape.ports)) schedulers.back().pools.push_back(at + 1);
+      if (is_among(ports[at], shape.ports)) added.pools[added.pool_count++] = static_cast<uint8_t>(at + 1);
     }
   }
   return schedulers;
@@ -132,6 +133,7 @@ IssueTable::Claim& Core::claim_of(const std::string& operation, int table_cache,
     whole.alternates = whole.choices.front()->later_parts != 0;
     whole.uncounted = step != 0 && timing.late_result_latency != 0 && choices.size() == 1;
     whole.round_robin = std::ranges::count(route_of("load").ports, choices) != 0;
+    binder.adopt(whole);
   };
   if (!closes && open != all) {
     claim.while_closed = &other_claims_.emplace_back(claim);

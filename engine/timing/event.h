@@ -12,13 +12,14 @@ namespace ciphersim::timing {
 //
 //   kind      subject      address  asked                                   answer                    flag
 //   visit     block        next                                                                       mispredicted
+//   enter                           fetched, seeks micro-ops                the two of Resident
 //   fetch                  fetched  earliest                                fetched
 //   look_up   instruction                                                                             held
 //   divide    micro-op              dispatched, issued                      cycles added
 //   read      micro-op              dispatched, operands ready, issued      ready, done               misordered
 //   store     micro-op              dispatched, addressed, issued, retired  done, retired, committed
 //   end       next state                                                    next state's origin
-enum class EventKind : uint8_t { visit, fetch, look_up, divide, read, store, end };
+enum class EventKind : uint8_t { visit, enter, fetch, look_up, divide, read, store, end };
 
 // Cycles count from the origin of the state in which the stretch began.
 template <typename Time>

@@ -38,22 +38,26 @@ class FrontEnd {
   // Fills in each `piece`.
   void divide(std::span<Encoded> block) const;
 
-  // Says whether the next instruction is sought in the micro-op cache. If it is not there, `miss` precedes `deliver`.
-  [[nodiscard]] bool looks_up(const Encoded& next) const {
-    return next.piece.starts != 0 && source_ != Source::loop_buffer;
-  }
+  // Says whether the next block is sought in the micro-op cache, a piece at a time. If a piece is not there, `miss`
+  // precedes `deliver` for its first instruction.
+  [[nodiscard]] bool looks_up() const { return source_ != Source::loop_buffer; }
   void miss(const Encoded& next);
 
   // The cycle, from `earliest` on, in which the next instruction is delivered.
-  Cycle deliver(const Encoded& next, Cycle earliest) {
-    if (earliest > cycle_) begin_cycle(earliest);
+  [[gnu::always_inline]] Cycle deliver(const Encoded& next, Cycle earliest) {
     since_branch_ += next.micro_ops;
-    if (next.microcoded) [[unlikely]]
-      return from_microcode(next);
-    if (source_ == Source::decoders) return from_decoders(next);
-    if (source_ == Source::cache && used_ + next.micro_ops > shape_.cache_width) begin_cycle(cycle_ + 1);
-    used_ += next.micro_ops;
-    return cycle_;
+    if (next.microcoded || source_ == Source::decoders) [[unlikely]] {
+      if (earliest > cycle_) begin_cycle(earliest);
+      return next.microcoded ? from_microcode(next) : from_decoders(next);
+    }
+    // Whether a cycle begins is hard for the host to predict, so masks stand in for branches.
+    int kept = -static_cast<int>(earliest <= cycle_);
+    const int width = source_ == Source::cache ? shape_.cache_width : INT32_MAX;
+    const int is_full = (used_ & kept) + next.micro_ops > width ? 1 : 0;
+    kept &= is_full - 1;
+    used_ = (used_ & kept) + next.micro_ops;
+    decoders_used_ &= kept;
+    return cycle_ = later(cycle_, earliest) + is_full;
   }
 
   // A branch at `site` was taken, and fetch goes on in cycle `resumes`.

@@ -21,6 +21,7 @@ IssueTable::IssueTable(int issue_width, int scheduler, int ports)
       stride_(stride_for(ports)),
       rows_((mask_ + 1) * stride_) {
   std::fill_n(is_port_.begin() + 1, ports, 1);
+  index_ports();
 }
 
 void IssueTable::add_pool(int pool) {
@@ -36,7 +37,10 @@ IssueTable::Claim IssueTable::claim(Need shared, Need own, int busy_cycles) cons
   if (shared.capacity == kUnlimited) shared = {};
   if (own.capacity == kUnlimited) own = {};
   const bool free = shared.slots == 0 && own.slots == 0 && issue_width_ == kUnlimited && scheduler_ == kUnlimited;
-  return {.shared = shared, .own = own, .busy_cycles = own.slots == 0 ? 1 : busy_cycles, .free = free};
+  const bool is_port = shared.pool != 0 && shared.pool <= ports_;
+  if (own.slots == 0) busy_cycles = 1;
+  const bool is_on_port = is_port && busy_cycles == 1 && issue_width_ == kUnlimited;
+  return {.shared = shared, .own = own, .busy_cycles = busy_cycles, .free = free, .is_on_port = is_on_port};
 }
 
 Cycle IssueTable::search(Claim& claim, Cycle ready, Cycle dispatch) {
@@ -80,6 +84,7 @@ void IssueTable::book_results(const Claim& port, Cycle issued, Cycle dispatch) {
     int& used = row(first + at)[port.shared.pool];
     if (used == kQuickSlots) ++deferred_conflicts_[port.shared.pool];
     used |= kResultSlots;
+    index_port(port.shared.pool, first + at);
   }
 }
 
@@ -103,6 +108,7 @@ void IssueTable::take(const Claim& claim, Cycle cycle) {
   booked_until_ = std::max(booked_until_, cycle + claim.busy_cycles);
   ++row(cycle)[0];
   row(cycle)[claim.shared.pool] += claim.shared.slots;
+  if (claim.shared.pool != 0 && claim.shared.pool <= ports_) index_port(claim.shared.pool, cycle);
   for (int busy = 0; busy < claim.busy_cycles; ++busy) row(cycle + busy)[claim.own.pool] += claim.own.slots;
 }
 
@@ -130,12 +136,36 @@ void IssueTable::make_room(Cycle cycle, Cycle dispatch) {
   rows_ = std::move(rows);
   mask_ = size - 1;
   end_ = begin_ + size;
+  index_ports();
 }
 
 void IssueTable::release_through(Cycle cycle) {
   for (Cycle at = begin_, last = std::min(cycle + 1, booked_until_); at < last; ++at) release_row(at);
+  for (Cycle at = begin_ & -kWordCycles; at + kWordCycles <= cycle + 1 && at < booked_until_; at += kWordCycles) {
+    clear_word(at);
+  }
   begin_ = std::max(begin_, cycle + 1);
   end_ = begin_ + mask_ + 1;
+}
+
+void IssueTable::clear_word(Cycle cycle) {
+  if (ports_ != 0) std::fill_n(&busy_of(1, cycle), ports_, Busy{});
+}
+
+void IssueTable::index_port(int port, Cycle cycle) {
+  const int used = row(cycle)[port];
+  Busy& busy = busy_of(port, cycle);
+  busy.for_quick |= uint64_t{used != 0} << (cycle & (kWordCycles - 1));
+  busy.for_long |= uint64_t{used > kResultSlots} << (cycle & (kWordCycles - 1));
+}
+
+void IssueTable::index_ports() {
+  if (ports_ == 0) return;
+  busy_.assign(2 * (mask_ + 1) / kWordCycles * kWordPorts, {});
+  word_mask_ = busy_.size() - kWordPorts;
+  for (Cycle cycle = begin_; cycle < booked_until_; ++cycle) {
+    for (int port = 1; port <= ports_; ++port) index_port(port, cycle);
+  }
 }
 
 }  // namespace ciphersim::timing

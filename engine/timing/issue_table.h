@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <utility>
@@ -15,6 +16,7 @@
 namespace ciphersim::timing {
 
 class Snapshot;
+struct PortScheduler;
 
 class IssueTable {
  public:
@@ -54,6 +56,9 @@ class IssueTable {
     int closes_for = 0;             // It keeps `core.closed_by_zmm` closed for this many cycles from its issue.
     Claim* while_closed = nullptr;  // This has the choices that are then left.
     bool has_sequel = false;        // It has results that pass, has later parts, or closes ports.
+    bool is_on_port = false;        // It needs one port, no issue slot, and no unit for longer than a cycle.
+    PortBinding binding = PortBinding::issue;  // This rule picks one of its choices.
+    PortScheduler* scheduler = nullptr;  // It waits here, if its port or its first choice has a scheduler of its own.
   };
 
   using PortCounts = std::array<int, kMostPorts + 1>;
@@ -67,18 +72,18 @@ class IssueTable {
   [[nodiscard]] Claim claim(Need shared, Need own, int busy_cycles) const;
 
   // Takes a scheduler entry and returns the cycle in which that was possible.
-  Cycle enter_scheduler(Cycle dispatch) {
+  [[gnu::always_inline]] Cycle enter_scheduler(Cycle dispatch) {
     if (scheduler_ == kUnlimited) return dispatch;
     if (waiting_ >= scheduler_) {
-      waiting_after(dispatch);
-      while (waiting_ >= scheduler_) waiting_after(++dispatch);
+      for (; waiting_after(dispatch), waiting_ >= scheduler_; ++dispatch) {
+      }
     }
     ++waiting_;
     return dispatch;
   }
 
   // Books the first cycle from `ready` that has room. Nothing will be booked at or before `dispatch` any more.
-  Cycle book(Claim& claim, Cycle ready, Cycle dispatch) {
+  [[gnu::always_inline]] Cycle book(Claim& claim, Cycle ready, Cycle dispatch) {
     if (claim.free) return ready;
     if (claim.own.slots == 0 && ready + kQuickTries < end_) [[likely]] {
       for (Cycle cycle = ready; cycle < ready + kQuickTries; ++cycle) {
@@ -96,6 +101,33 @@ class IssueTable {
     return search(claim, ready, dispatch);
   }
 
+  // Does the same for a claim that `is_on_port`.
+  [[gnu::always_inline]] Cycle book_port(Claim& claim, Cycle ready, Cycle dispatch) {
+    const Cycle word = ready & -kWordCycles;
+    if (word + (3 * kWordCycles) >= end_) [[unlikely]]
+      return search(claim, ready, dispatch);
+    const auto closed = claim.shared.slots == kQuickSlots ? &Busy::for_quick : &Busy::for_long;
+    // The two words are joined, since a branch on where the first ends would often be mispredicted.
+    const Cycle offset = ready - word;
+    uint64_t free = ~((busy_of(claim.shared.pool, word).*closed >> offset) |
+                      (busy_of(claim.shared.pool, word + kWordCycles).*closed << 1 << (kWordCycles - 1 - offset)));
+    if (claim.own.slots != 0) [[unlikely]] {
+      while (free != 0 && row(ready + std::countr_zero(free))[claim.own.pool] + claim.own.slots > claim.own.capacity) {
+        free &= free - 1;
+      }
+      if (free != 0) row(ready + std::countr_zero(free))[claim.own.pool] += claim.own.slots;
+    }
+    if (free == 0) [[unlikely]]
+      return search(claim, ready, dispatch);
+    const Cycle cycle = ready + std::countr_zero(free);
+    busy_of(claim.shared.pool, cycle).take(cycle);
+    int* const used = row(cycle);
+    ++used[0];
+    used[claim.shared.pool] += claim.shared.slots;
+    booked_until_ = later(booked_until_, cycle + 1);
+    return cycle;
+  }
+
   // Books whichever of the choices has room first, and says which.
   std::pair<Cycle, Claim*> book_any(const Claim& claim, Cycle ready, Cycle dispatch);
 
@@ -104,17 +136,20 @@ class IssueTable {
   [[nodiscard]] bool are_ports_closed(Cycle cycle) const { return cycle < closed_until_; }
 
   // Gives the cycles that a one-cycle operation loses in place of an older one; see `book_results`.
-  int deferred_conflict(const Claim& port) {
+  [[gnu::always_inline]] int deferred_conflict(const Claim& port) {
     if (!port.waits_for_results || deferred_conflicts_[port.shared.pool] == 0) return 0;
     --deferred_conflicts_[port.shared.pool];
     return 1;
   }
 
   // Counts for each port the micro-ops that are bound to it and issue after `cycle`.
-  const PortCounts& waiting_after(Cycle cycle) {
+  [[gnu::always_inline]] const PortCounts& waiting_after(Cycle cycle) {
     if (cycle == begin_) {
-      release_row(begin_++);
+      release_row(cycle);
+      begin_ = cycle + 1;
       ++end_;
+      if ((begin_ & (kWordCycles - 1)) == 0) [[unlikely]]
+        clear_word(cycle);
     } else if (cycle > begin_) {
       release_through(cycle);
     }
@@ -122,7 +157,7 @@ class IssueTable {
   }
   // The counts are always written four at a time, since a host stalls if it reads more at once than it has just
   // written.
-  void add_waiting(int port) {
+  [[gnu::always_inline]] void add_waiting(int port) {
     static constexpr std::array kOneAtThree{0, 0, 0, 1, 0, 0, 0};
     int* const counts = &waiting_by_port_[port & ~3];
     write_four(counts, read_four(counts) + read_four(&kOneAtThree[3 - (port & 3)]));
@@ -132,6 +167,19 @@ class IssueTable {
 
  private:
   static constexpr int kQuickTries = 8;
+  static constexpr Cycle kWordCycles = 64, kWordPorts = 32;
+
+  // A port's bits say in which of some cycles it has no room for a one-cycle operation, and for a longer one. They
+  // repeat what the rows say, so that the first cycle with room is found without a loop.
+  struct Busy {
+    uint64_t for_quick = 0, for_long = 0;
+
+    void take(Cycle cycle) {
+      const uint64_t bit = uint64_t{1} << (cycle & (kWordCycles - 1));
+      for_quick |= bit;
+      for_long |= bit;
+    }
+  };
 
   using Four [[gnu::vector_size(4 * sizeof(int))]] = int;
   static Four read_four(const int* numbers) {
@@ -142,21 +190,29 @@ class IssueTable {
   static void write_four(int* numbers, Four four) { std::memcpy(numbers, &four, sizeof four); }
 
   // Empties a row, whose micro-ops then wait no longer.
-  void release_row(Cycle cycle) {
+  [[gnu::always_inline]] void release_row(Cycle cycle) {
     static_assert(kQuickSlots == 1 << 2 && std::tuple_size_v<PortCounts> % 4 == 0);
     int* const used = row(cycle);
     const Cycle stride = stride_, ports = ports_;
     if (scheduler_ != kUnlimited) waiting_ -= used[0];
-    for (Cycle pool = 0; pool < stride; pool += 4) {
-      if (pool <= ports) {
-        const Four issued = (read_four(used + pool) >> 2) & read_four(&is_port_[pool]);
-        write_four(&waiting_by_port_[pool], read_four(&waiting_by_port_[pool]) - issued);
-      }
+    Cycle pool = 0;
+    do {
+      const Four issued = (read_four(used + pool) >> 2) & read_four(&is_port_[pool]);
+      write_four(&waiting_by_port_[pool], read_four(&waiting_by_port_[pool]) - issued);
       write_four(used + pool, Four{});
-    }
+    } while ((pool += 4) <= ports);
+    if (pool < stride) std::fill(used + pool, used + stride, 0);
   }
 
   int* row(Cycle cycle) { return &rows_[(cycle & mask_) * stride_]; }
+  // The words span twice as many cycles as the rows, so the first and the last rows never share one.
+  Busy& busy_of(int port, Cycle cycle) {
+    return busy_[((static_cast<uint64_t>(cycle) / (kWordCycles / kWordPorts)) & word_mask_) + port];
+  }
+  void clear_word(Cycle cycle);
+  // Brings the bits into line with one row's count for a port, or with all the rows.
+  void index_port(int port, Cycle cycle);
+  void index_ports();
   // Keeps one-cycle operations off the port while the results pass. An older one that is already booked there cannot
   // be moved any more, so the port's next one loses the cycle instead.
   void book_results(const Claim& port, Cycle issued, Cycle dispatch);
@@ -181,6 +237,8 @@ class IssueTable {
   Cycle end_ = mask_ + 1;
   Cycle booked_until_ = 0;  // The rows from this one on are empty.
   std::vector<int> rows_;   // A cycle's row has the micro-ops issued, and then the slots used in each pool.
+  uint64_t word_mask_ = 0;
+  std::vector<Busy> busy_;
 };
 
 }  // namespace ciphersim::timing

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "timing/binding.h"
@@ -20,10 +21,7 @@ struct Feed {
   Cycle ready = 0;  // The read can issue from this cycle.
   Cycle dispatched = 0;
   Cycle operands_ready = 0;
-  Cycle address_ready = 0;
-  Cycle forwards_until = kLongAgo;
-  StoreQueue::Overlap overlap{};
-  bool waits = false;  // It does not pass stores whose addresses are unknown.
+  bool is_near_store = false;  // A store in flight may have its bytes, or their offset in another page.
 };
 
 struct Loaded {
@@ -48,10 +46,10 @@ class LoadStoreUnit {
     return kDetailed ? space_ | address : address;
   }
 
-  // A read has two steps, between which it is given its cycle of issue. The first changes nothing.
+  // A read has two steps, between which it is given its cycle of issue. The first changes nothing that lasts.
   template <bool kDetailed>
   [[nodiscard, gnu::always_inline]] inline Feed feed(const BoundOp& op, const LoadPredictor& predictor,
-                                                     uint32_t address, Cycle dispatched, Cycle operands_ready) const;
+                                                     uint32_t address, Cycle dispatched, Cycle operands_ready);
   template <bool kDetailed>
   [[gnu::always_inline]] inline Loaded read(const BoundOp& op, LoadPredictor& predictor, uint32_t address,
                                             const Feed& feed, Cycle issued);
@@ -65,6 +63,15 @@ class LoadStoreUnit {
   [[nodiscard]] Cycle committed() const { return committed_; }
 
  private:
+  static constexpr uint32_t kBlockBytes = 64, kPageBytes = 4096;
+
+  // This is what `feed` found for a load that is near a store.
+  struct Nearby {
+    StoreQueue::Overlap overlap{};
+    Cycle address_ready = 0;
+    Cycle forwards_until = kLongAgo;
+  };
+
   static int most_stores_in_flight(const Machine& machine) {
     return std::min(std::max(machine.core.load_store_queue, machine.core.store_queue), machine.window_entries());
   }
@@ -74,8 +81,17 @@ class LoadStoreUnit {
     return kDetailed && machine_.memory.disambiguation == Disambiguation::predicted;
   }
   template <bool kDetailed>
-  [[gnu::always_inline]] inline Loaded load(const BoundOp& op, LoadPredictor& predictor, uint32_t address,
-                                            const Feed& feed, Cycle issued);
+  [[nodiscard]] bool waits_for_addresses(const LoadPredictor& predictor) const {
+    return !predicts<kDetailed>() || predictor.waits_for_addresses();
+  }
+  Cycle& committed_near(uint32_t address) { return committed_near_[address % kPageBytes / kBlockBytes]; }
+  [[gnu::always_inline]] inline Cycle feed_from_stores(const BoundOp& op, uint32_t address, Cycle dispatched,
+                                                       Cycle address_ready);
+  template <bool kDetailed>
+  [[gnu::always_inline]] inline Loaded load_near_store(const BoundOp& op, LoadPredictor& predictor, uint32_t address,
+                                                       const Feed& feed, Cycle issued);
+  template <bool kDetailed>
+  [[gnu::always_inline]] inline Loaded load_from_cache(const BoundOp& op, uint32_t address, Cycle issued);
   [[gnu::always_inline]] inline Cycle commit(const BoundOp& op, uint32_t address, Cycle retired);
   inline Cycle read_table_cache(const BoundOp& op, uint64_t address, Cycle issued);
 
@@ -89,30 +105,24 @@ class LoadStoreUnit {
   Cycle stores_done_ = 0;
   Cycle committed_ = 0;
   uint32_t committed_block_ = 0;  // The last store went to this block of `memory.commit_bytes`.
+  Nearby nearby_;
+  // For each block of a page, the stores to that block of any page are in the cache by this cycle. It spares most loads
+  // both the store queue and the aliases.
+  std::array<Cycle, kPageBytes / kBlockBytes> committed_near_{};
   PageAliases aliases_;
 };
 
 template <bool kDetailed>
 Feed LoadStoreUnit::feed(const BoundOp& op, const LoadPredictor& predictor, uint32_t address, Cycle dispatched,
-                         Cycle operands_ready) const {
+                         Cycle operands_ready) {
   Feed feed{.dispatched = dispatched, .operands_ready = operands_ready};
   Stages at{.ready = operands_ready};
-  if (op.action == Action::load) {
-    feed.waits = !predicts<kDetailed>() || predictor.waits_for_addresses();
-    if (feed.waits) {
+  if (op.action == Action::load) [[likely]] {
+    if (waits_for_addresses<kDetailed>(predictor)) {
       wait_for<Stage::ready, Source::unaddressed_store>(machine_, {.addressed = stores_addressed_}, op, at);
     }
-    feed.address_ready = at.ready;
-    if (stores_.may_overlap(address, op.bytes, dispatched)) [[unlikely]] {
-      feed.overlap = stores_.find(address, op.bytes, dispatched);
-      const Stages store{.done = feed.overlap.data_ready, .committed = feed.overlap.retired};
-      wait_for<Stage::ready, Source::feeding_store>(machine_, store, op, at);
-      if (feed.overlap.covered || machine_.memory.partial_forwarding) {
-        feed.forwards_until = store.committed;
-      } else {
-        wait_for<Stage::ready, Source::blocking_store>(machine_, store, op, at);
-      }
-    }
+    feed.is_near_store = committed_near(address) > dispatched || (address % kBlockBytes) + op.bytes > kBlockBytes;
+    if (feed.is_near_store) at.ready = feed_from_stores(op, address, dispatched, at.ready);
   } else if (op.action == Action::table_sync) {
     wait_for<Stage::ready, Source::feeding_store>(machine_, {.done = stores_done_}, op, at);
   }
@@ -120,10 +130,27 @@ Feed LoadStoreUnit::feed(const BoundOp& op, const LoadPredictor& predictor, uint
   return feed;
 }
 
+Cycle LoadStoreUnit::feed_from_stores(const BoundOp& op, uint32_t address, Cycle dispatched, Cycle address_ready) {
+  nearby_ = {.overlap = stores_.find(address, op.bytes, dispatched), .address_ready = address_ready};
+  const Stages store{.done = nearby_.overlap.data_ready, .committed = nearby_.overlap.retired};
+  Stages at{.ready = address_ready};
+  wait_for<Stage::ready, Source::feeding_store>(machine_, store, op, at);
+  if (nearby_.overlap.covered || machine_.memory.partial_forwarding) {
+    nearby_.forwards_until = store.committed;
+  } else {
+    wait_for<Stage::ready, Source::blocking_store>(machine_, store, op, at);
+  }
+  return at.ready;
+}
+
 template <bool kDetailed>
 Loaded LoadStoreUnit::read(const BoundOp& op, LoadPredictor& predictor, uint32_t address, const Feed& feed,
                            Cycle issued) {
-  if (op.action == Action::load) return load<kDetailed>(op, predictor, address, feed, issued);
+  if (feed.is_near_store) return load_near_store<kDetailed>(op, predictor, address, feed, issued);
+  if (op.action == Action::load) [[likely]] {
+    if constexpr (kDetailed) predictor.learn(false, false, 0);
+    return load_from_cache<kDetailed>(op, address, issued);
+  }
   if (op.action == Action::cached_table_read) return {read_table_cache(op, in_space<kDetailed>(address), issued)};
   if (op.action == Action::table_read) {
     return {core_.memory.read(in_space<kDetailed>(address), op.bytes, issued) + op.latency_cycles};
@@ -133,14 +160,25 @@ Loaded LoadStoreUnit::read(const BoundOp& op, LoadPredictor& predictor, uint32_t
 }
 
 template <bool kDetailed>
-Loaded LoadStoreUnit::load(const BoundOp& op, LoadPredictor& predictor, uint32_t address, const Feed& feed,
-                           Cycle issued) {
+Loaded LoadStoreUnit::load_from_cache(const BoundOp& op, uint32_t address, Cycle issued) {
+  Loaded loaded{.done = core_.memory.read(in_space<kDetailed>(address), op.bytes, issued) + op.latency_cycles};
+  if constexpr (kDetailed) {
+    loaded.split_cycles = static_cast<int32_t>(core_.memory.split_load_cycles(address, op.bytes, issued));
+    loaded.done += loaded.split_cycles;
+  }
+  return loaded;
+}
+
+template <bool kDetailed>
+Loaded LoadStoreUnit::load_near_store(const BoundOp& op, LoadPredictor& predictor, uint32_t address, const Feed& feed,
+                                      Cycle issued) {
   const MemoryKeys& memory = machine_.memory;
-  const StoreQueue::Overlap& overlap = feed.overlap;
+  const StoreQueue::Overlap& overlap = nearby_.overlap;
   Stages at{.dispatched = feed.dispatched, .ready = feed.ready, .issued = issued};
-  Loaded loaded;
+  bool misordered = false;
   if constexpr (kDetailed) {
     const bool collides = overlap.address_known > feed.operands_ready + 1;
+    misordered = collides && !waits_for_addresses<kDetailed>(predictor);
     const bool renamed =
         overlap.renamable && op.renames && predictor.expects_store(++renamable_loads_, memory.renamed_loads);
     predictor.learn(collides && !renamed, overlap.renamable, memory.store_wait_executions);
@@ -149,17 +187,13 @@ Loaded LoadStoreUnit::load(const BoundOp& op, LoadPredictor& predictor, uint32_t
       wait_for<Stage::done, Source::renamed_load>(machine_, at, op, at);
       return {.done = at.done, .supply = Supply::renamed};
     }
-    loaded.misordered = collides && !feed.waits;
   }
-  if (issued > feed.forwards_until) [[likely]] {
-    loaded.done = core_.memory.read(in_space<kDetailed>(address), op.bytes, issued) + op.latency_cycles;
+  if (issued > nearby_.forwards_until) {
+    Loaded loaded = load_from_cache<kDetailed>(op, address, issued);
+    loaded.misordered = misordered;
     if (kDetailed && memory.page_alias_latency != 0 && aliases_.has_alias(address, op.bytes, issued)) {
       loaded.done += memory.page_alias_latency;
       loaded.supply = Supply::aliased;
-    }
-    if constexpr (kDetailed) {
-      loaded.split_cycles = static_cast<int32_t>(core_.memory.split_load_cycles(address, op.bytes, issued));
-      loaded.done += loaded.split_cycles;
     }
     return loaded;
   }
@@ -167,8 +201,8 @@ Loaded LoadStoreUnit::load(const BoundOp& op, LoadPredictor& predictor, uint32_t
   at.done = issued + std::min<int>(op.latency_cycles, forward_cycles);
   wait_for<Stage::done, Source::forwarded_store>(machine_, {.done = overlap.data_ready}, op, at);
   // On a real core, a load whose own address comes last still takes its whole latency.
-  if (machine_.has_ports) at.done = later(at.done, feed.address_ready + (issued - feed.ready) + op.latency_cycles);
-  loaded.supply = Supply::forwarded;
+  if (machine_.has_ports) at.done = later(at.done, nearby_.address_ready + (issued - feed.ready) + op.latency_cycles);
+  Loaded loaded{.misordered = misordered, .supply = Supply::forwarded};
   if (predicts<kDetailed>() && memory.replay_latency != 0 && overlap.address_known > feed.operands_ready) {
     const Cycle replayed = overlap.address_known + forward_cycles + memory.replay_latency;
     if (replayed > at.done) loaded.supply = Supply::replayed;
@@ -185,6 +219,8 @@ void LoadStoreUnit::store(const BoundOp& op, uint32_t address, Stages& at) {
   at.retired = core_.memory.write(in_space<kDetailed>(address), op.bytes, at.retired);
   at.committed = kDetailed ? commit(op, address, at.retired) : at.retired;
   stores_.add(address, op.bytes, at.dispatched, at.addressed, at.done, at.committed);
+  for (uint32_t offset = 0; offset < op.bytes; offset += kBlockBytes) committed_near(address + offset) = at.committed;
+  committed_near(address + op.bytes - 1) = at.committed;
   stores_done_ = later(stores_done_, at.done);
   if (machine_.memory.disambiguation != Disambiguation::perfect) {
     stores_addressed_ = later(stores_addressed_, at.addressed);

@@ -14,6 +14,9 @@ namespace ciphersim::timing {
 
 using Cycle = int64_t;
 
+// The compiler turns this into a conditional move, where std::max's references often become a branch.
+inline Cycle later(Cycle a, Cycle b) { return a > b ? a : b; }
+
 constexpr int kMostPorts = 23;
 constexpr int kYmmBytes = 32, kZmmBytes = 64;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "timing/replay.h"
 #include "timing/walk.h"
 
 namespace ciphersim::timing {
@@ -15,8 +16,8 @@ constexpr Cycle kMostCyclesInFlight = 4096;
 // saving or restoring a snapshot costs.
 constexpr int64_t kCreditPerReplay = 2;
 constexpr int64_t kCreditPerSnapshot = 128;
-// A stretch may end this many times sooner at a good place, and later at a bad one.
-constexpr int64_t kStretchFactor = 4;
+// A stretch may end this many times sooner at the best place, and this many times later at the worst.
+constexpr int64_t kSoonerFactor = 32, kLaterFactor = 4;
 
 }  // namespace
 
@@ -38,14 +39,20 @@ Memo::Memo(Pipeline& pipeline, Environment& environment, bool detailed, const Me
       rest_ops_(limits.stretch_ops),
       next_rest_ops_(2 * limits.trial_ops) {}
 
-void Memo::step(const Visit& visit) {
-  if (mode_ == Mode::replaying) {
-    if (detailed_ ? replay<true>(visit) : replay<false>(visit)) [[likely]]
-      return;
-    catch_up();
+template <bool kDetailed>
+bool Memo::replay_first(const Visit& visit) {
+  return replay<kDetailed>(visit);
+}
+
+// A replay has failed, a rest is over, or a stretch is being recorded.
+bool Memo::times_anew(const Visit& visit) {
+  if (mode_ == Mode::resting || (mode_ == Mode::recording && is_complete_)) {
+    if (!begin_stretch()) return false;
+    if (detailed_ ? replay_first<true>(visit) : replay_first<false>(visit)) return true;
   }
+  catch_up();
   record(visit);
-  if (ends_stretch(visit)) begin_stretch();
+  return true;
 }
 
 void Memo::catch_up() {
@@ -57,9 +64,9 @@ void Memo::catch_up() {
     pipeline_.transfer(snapshot_);
   }
   std::vector<Event>& log = recorder_.begin(origin_);
-  uint32_t at = table_.root_of(state_);
-  const auto recall_until = [&](uint32_t end) {
-    for (; at != end; ++at) log.push_back(table_.nodes()[at].as<Cycle>());
+  const Node* at = table_.nodes() + table_.root_of(state_);
+  const auto recall_until = [&](const Node* end) {
+    for (; at != end; ++at) log.push_back(at->as<Cycle>());
   };
   for (const auto& [from, to] : branches_) {
     recall_until(from);
@@ -75,90 +82,6 @@ void Memo::catch_up() {
 void Memo::interrupt() {
   catch_up();
   if (mode_ == Mode::recording) rest(limits_.stretch_ops);
-}
-
-// Says whether the table had all of the visit. If not, `place_` is the node at which it had nothing that matched.
-template <bool kDetailed>
-bool Memo::replay(const Visit& visit) {
-  const ThreadBlock& block = *visit.block;
-  const BoundOp* const ops = block.ops.data();
-  const Node* const nodes = table_.nodes();
-  const Node* node = nodes + place_;
-  const auto is_visit = [&](const Node& other) {
-    return other.subject == block.number && other.address == visit.next && other.flag == visit.mispredicted;
-  };
-  if (!is_visit(*node)) {
-    const Node* other = node;
-    do {
-      if (other->alternative == MemoTable::kNowhere) return false;
-      other = nodes + other->alternative;
-    } while (!is_visit(*other));
-    node = branch_to(node, other);
-  }
-  for (++node; node->kind != EventKind::visit; ++node) {
-    const Node* matched = node;
-    if (node->kind == EventKind::read) {
-      matched = replay_read<kDetailed>(node, ops[node->subject]);
-    } else if (node->kind == EventKind::fetch) {
-      const Cycle fetched = environment_.fetch<kDetailed>(node->address, origin_ + node->asked[0]) - origin_;
-      if (fetched != node->answer[0]) matched = find_answer(node, false, fetched);
-    } else if (node->kind == EventKind::store) {
-      matched = replay_store<kDetailed>(node, ops[node->subject]);
-    } else if (node->kind == EventKind::look_up) {
-      const bool held = environment_.holds(block.instructions[node->subject], node->subject);
-      if (held != node->flag) matched = find_answer(node, held, 0);
-    } else if (node->kind == EventKind::divide) {
-      const Cycle dispatched = origin_ + node->asked[0], issued = origin_ + node->asked[1];
-      matched = find_answer(node, false, environment_.divide(ops[node->subject], node->subject, dispatched, issued));
-    } else {
-      for (const Visit& passed : visits_) replayed_micro_ops_ += passed.block->micro_ops;
-      replayed_micro_ops_ += block.micro_ops;
-      enter_state(node->subject, origin_ + node->answer[0]);
-      pipeline_is_at_start_ = false;
-      return true;
-    }
-    if (matched == nullptr) [[unlikely]] {
-      place_ = node - nodes;
-      return false;
-    }
-    node = matched;
-  }
-  place_ = node - nodes;
-  visits_.push_back(visit);
-  return true;
-}
-
-template <bool kDetailed>
-const Memo::Node* Memo::replay_read(const Node* node, const BoundOp& op) {
-  const Cycle origin = origin_;
-  const Feed feed = environment_.feed<kDetailed>(op, node->subject, origin + node->asked[0], origin + node->asked[1]);
-  // Only a stretch in which the read was ready in this cycle knows when it issues. Nothing has changed yet.
-  const Node* known = node;
-  while (feed.ready - origin != known->answer[0]) [[unlikely]] {
-    if (known->alternative == MemoTable::kNowhere) return nullptr;
-    known = table_.nodes() + known->alternative;
-  }
-  const Loaded loaded = environment_.read<kDetailed>(op, node->subject, feed, origin + known->asked[2]);
-  if (loaded.done - origin == known->answer[1] && loaded.misordered == known->flag) [[likely]]
-    return known == node ? node : branch_to(node, known);
-  Event event = known->as<Cycle>();
-  event.answer[1] = loaded.done - origin;
-  event.flag = loaded.misordered;
-  return find_event(node, event);
-}
-
-template <bool kDetailed>
-const Memo::Node* Memo::replay_store(const Node* node, const BoundOp& op) {
-  const Cycle origin = origin_;
-  Stages at{.dispatched = origin + node->asked[0],
-            .addressed = origin + node->asked[1],
-            .issued = origin + node->asked[2],
-            .retired = origin + node->asked[3]};
-  environment_.store<kDetailed>(op, node->subject, at);
-  const Cycle done = at.done - origin, retired = at.retired - origin, committed = at.committed - origin;
-  if (done == node->answer[0] && retired == node->answer[1] && committed == node->answer[2]) [[likely]]
-    return node;
-  return find_answer(node, false, done, retired, committed);
 }
 
 // Gives the node, or the one among its alternatives, that has this answer. If none has, it keeps the answer.
@@ -178,20 +101,6 @@ const Memo::Node* Memo::find_event(const Node* node, const Event& event) {
   return nullptr;
 }
 
-const Memo::Node* Memo::branch_to(const Node* node, const Node* alternative) {
-  branches_.emplace_back(node - table_.nodes(), alternative - table_.nodes());
-  return alternative;
-}
-
-void Memo::enter_state(uint32_t state, Cycle origin) {
-  mode_ = Mode::replaying;
-  state_ = state;
-  origin_ = origin;
-  place_ = table_.root_of(state);
-  visits_.clear();
-  branches_.clear();
-}
-
 void Memo::record(const Visit& visit) {
   recorder_.visit(visit);
   if (detailed_) {
@@ -201,13 +110,14 @@ void Memo::record(const Visit& visit) {
   }
   recorded_ops_ += std::ssize(visit.block->ops);
   credit_ops_ -= std::ssize(visit.block->ops);
+  is_complete_ = ends_stretch(visit);
 }
 
 // Stretches repeat only if they are cut in the same places. A misprediction is the best place, since it empties much
 // of the pipeline, and the inside of a short loop is the worst.
 bool Memo::ends_stretch(const Visit& visit) const {
-  if (visit.mispredicted) return recorded_ops_ >= limits_.stretch_ops / kStretchFactor;
-  return recorded_ops_ >= limits_.stretch_ops * (visit.next == visit.block->address ? kStretchFactor : 1);
+  if (visit.mispredicted) return recorded_ops_ >= limits_.stretch_ops / kSoonerFactor;
+  return recorded_ops_ >= limits_.stretch_ops * (visit.next == visit.block->address ? kLaterFactor : 1);
 }
 
 // Ends the stretch that is being recorded, if any, and says whether another has begun.
@@ -222,7 +132,7 @@ bool Memo::begin_stretch() {
     next_rest_ops_ = std::min(2 * next_rest_ops_, 64 * limits_.trial_ops);
     return false;
   }
-  const Cycle origin = pipeline_.last().dispatched;
+  const Cycle origin = pipeline_.next_dispatch();
   if (pipeline_.last().retired - origin > kMostCyclesInFlight) {
     rest(limits_.stretch_ops);
     return false;

@@ -28,13 +28,13 @@ class Memo {
 
   Memo(Pipeline& pipeline, Environment& environment, bool detailed, const MemoLimits& limits);
 
-  // Says whether the visit is for `step`. If not, the pipeline is up to date and the caller walks it.
-  bool takes(const Visit& visit) {
-    if (mode_ != Mode::resting) return true;
-    rest_ops_ -= std::ssize(visit.block->ops);
-    return rest_ops_ < 0 && begin_stretch();
+  // Says whether it has timed the visit. If not, the pipeline is up to date and the caller walks it.
+  template <bool kDetailed>
+  [[gnu::always_inline]] bool times(const Visit& visit) {
+    if (mode_ == Mode::replaying && replay<kDetailed>(visit)) return true;
+    if (mode_ == Mode::resting && (rest_ops_ -= std::ssize(visit.block->ops)) >= 0) return false;
+    return times_anew(visit);
   }
-  void step(const Visit& visit);
 
   // Brings the pipeline up to date, so that it can be read.
   void catch_up();
@@ -47,16 +47,21 @@ class Memo {
   enum class Mode : uint8_t { resting, recording, replaying };
   using Node = MemoTable::Node;
 
+  // These are defined in replay.h.
   template <bool kDetailed>
-  bool replay(const Visit& visit);
+  [[gnu::always_inline]] inline bool replay(const Visit& visit);
   template <bool kDetailed>
   [[gnu::always_inline]] inline const Node* replay_read(const Node* node, const BoundOp& op);
   template <bool kDetailed>
   [[gnu::always_inline]] inline const Node* replay_store(const Node* node, const BoundOp& op);
+
+  bool times_anew(const Visit& visit);
+  template <bool kDetailed>
+  [[gnu::noinline]] bool replay_first(const Visit& visit);
   const Node* find_answer(const Node* node, bool flag, Cycle first, Cycle second = 0, Cycle third = 0);
   const Node* find_event(const Node* node, const Event& event);
-  const Node* branch_to(const Node* node, const Node* alternative);
-  void enter_state(uint32_t state, Cycle origin);
+  [[gnu::always_inline]] inline const Node* branch_to(const Node* node, const Node* alternative);
+  [[gnu::always_inline]] inline void enter_state(uint32_t state, Cycle origin);
   void record(const Visit& visit);
   [[nodiscard]] bool ends_stretch(const Visit& visit) const;
   bool begin_stretch();
@@ -76,10 +81,13 @@ class Memo {
   Cycle origin_ = 0;
   bool pipeline_is_at_start_ = false;
   int64_t recorded_ops_ = 0;
+  // It ends only when the next visit comes, so a state never has to allow for the end of a call.
+  bool is_complete_ = false;
   // A replay has passed these visits, has left its row of nodes at these places, and expects this node.
   std::vector<Visit> visits_;
-  std::vector<std::pair<uint32_t, uint32_t>> branches_;
-  uint32_t place_ = MemoTable::kNowhere;
+  uint64_t visited_micro_ops_ = 0;
+  std::vector<std::pair<const Node*, const Node*>> branches_;
+  const Node* place_ = nullptr;
   std::optional<Event> new_answer_;  // The environment has given it, and the table lacks it.
 
   // Recording spends the credit, and replaying earns it. Each time that it runs out, the rest is longer.

@@ -25,6 +25,7 @@ MemorySystem::MemorySystem(const Machine& machine, Statistics& statistics)
       l2_cycles_(machine.cache.l2.latency),
       tlb_miss_cycles_(machine.tlb.miss_latency),
       l3_cycles_(machine.cache.l3 ? machine.cache.l3->latency : 0),
+      commit_bytes_(shape_.commit_bytes != 0 ? shape_.commit_bytes : machine.cache.l1d.line_bytes),
       statistics_(statistics),
       l1i_(shape_of(machine.cache.l1i)),
       l1d_(shape_of(machine.cache.l1d)),
@@ -70,9 +71,9 @@ Cycle MemorySystem::split_load(uint64_t address, uint32_t bytes, Cycle issued) {
   return start - issued + latency;
 }
 
-int MemorySystem::split_store_cycles(uint64_t address, uint32_t bytes) const {
-  const int crossed = crossings(address, bytes, shape_.commit_bytes != 0 ? shape_.commit_bytes : l1d_.line_bytes());
-  if (crossed == 0 || shape_.perfect) return 0;
+int MemorySystem::split_store(uint64_t address, uint32_t bytes) const {
+  const int crossed = crossings(address, bytes, commit_bytes_);
+  if (shape_.perfect) return 0;
   const int cycles = shape_.split_store_cycles == 0 ? 0 : shape_.split_store_cycles + crossed - 1;
   return crossings(address, bytes, kSmallPageBytes) == 0 ? cycles : std::max(cycles, shape_.page_split_store_cycles);
 }
@@ -94,18 +95,20 @@ Cycle MemorySystem::fetch_miss(uint64_t address, Cycle cycle) {
 // Handles a miss, or the first use of a prefetched line. Either one prefetches the next lines.
 MemorySystem::Request MemorySystem::first_use(uint64_t address, Cycle cycle, bool writes) {
   Request request{cycle, cycle};
-  if (l1d_.find(address) == nullptr) {
+  Cache::Line* line = l1d_.find(address);
+  if (line == nullptr) {
     ++statistics_.l1d_misses;
-    request = fill_data(address, cycle);
+    const auto [filled, accepted] = fill_data(address, cycle);
+    line = &filled;
+    request.accepted = accepted;
   }
-  Cache::Line& line = *l1d_.find(address);
-  const bool streams = std::exchange(line.prefetched, false);
-  line.dirty = writes;
-  request.arrival = line.usable_from(cycle);
+  const bool streams = std::exchange(line->prefetched, false);
+  line->dirty = writes;
+  request.arrival = line->usable_from(cycle);
 
   streams_.observe(l2_.number_of(address), [&](uint64_t number) {
     const uint64_t next = number * l2_.line_bytes();
-    if (l2_.find(next) == nullptr) fill_l2(next, request.accepted + l2_cycles_);
+    if (l2_.search(next) == nullptr) fill_l2(next, request.accepted + l2_cycles_);
   });
   const bool prefetches =
       shape_.prefetcher == Prefetcher::next_line ||
@@ -114,14 +117,12 @@ MemorySystem::Request MemorySystem::first_use(uint64_t address, Cycle cycle, boo
     const uint64_t next = address + (ahead * l1d_.line_bytes());
     // Only a stream is followed beyond the next line.
     if (ahead == 2 && !streams) break;
-    if (l1d_.find(next) != nullptr) continue;
-    fill_data(next, request.accepted);
-    l1d_.find(next)->prefetched = true;
+    if (l1d_.find(next) == nullptr) fill_data(next, request.accepted).first.prefetched = true;
   }
   return request;
 }
 
-MemorySystem::Request MemorySystem::fill_data(uint64_t address, Cycle cycle) {
+std::pair<Cache::Line&, Cycle> MemorySystem::fill_data(uint64_t address, Cycle cycle) {
   miss_registers_.forget_before(std::min(now_, other_thread_from_));
   const Cycle accepted = miss_registers_.first_free(cycle, l2_cycles_);
   const Cycle arrival = read_l2(address, accepted);
@@ -129,19 +130,18 @@ MemorySystem::Request MemorySystem::fill_data(uint64_t address, Cycle cycle) {
 
   Cache::Line& line = l1d_.victim_for(address);
   if (line.dirty) {
-    if (Cache::Line* below = l2_.find(l1d_.address_of(line))) {
+    if (Cache::Line* below = l2_.search(l1d_.address_of(line))) {
       below->dirty = true;
     } else if (l3_cycles_ == 0) {
       use_bus(arrival);
     }
   }
-  l1d_.fill(line, address, cycle, arrival);
-  return {accepted, arrival};
+  return {l1d_.fill(line, address, cycle, arrival), accepted};
 }
 
 Cycle MemorySystem::read_l2(uint64_t address, Cycle cycle) {
   cycle += l2_cycles_;
-  if (const Cache::Line* line = l2_.find(address)) return line->usable_from(cycle);
+  if (const Cache::Line* line = l2_.search(address)) return line->usable_from(cycle);
   ++statistics_.l2_misses;
   return fill_l2(address, cycle);
 }
@@ -158,7 +158,7 @@ Cycle MemorySystem::fill_l2(uint64_t address, Cycle cycle) {
 Cycle MemorySystem::read_l3(uint64_t address, Cycle cycle) {
   if (l3_cycles_ == 0) return use_bus(cycle) + shape_.latency;
   cycle += l3_cycles_;
-  if (const Cache::Line* line = l3_.find(address)) return line->usable_from(cycle);
+  if (const Cache::Line* line = l3_.search(address)) return line->usable_from(cycle);
   const Cycle arrival = use_bus(cycle) + shape_.latency;
   l3_.fill(l3_.victim_for(address), address, cycle, arrival);
   return arrival;

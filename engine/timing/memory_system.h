@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "timing/cache.h"
 #include "timing/calendar.h"
@@ -20,24 +21,29 @@ class MemorySystem {
 
   Cycle fetch(uint64_t address, Cycle cycle) {
     if (shape_.perfect) return cycle;
-    now_ = cycle;
+    reach(cycle);
     cycle = translate(instruction_tlb_, address, cycle);
     const Cache::Line* line = l1i_.find(address);
     return line != nullptr ? line->usable_from(cycle) : fetch_miss(address, cycle);
   }
 
-  Cycle translate_data(uint64_t address, Cycle cycle) {
+  // While this count stays the same, so does the code that can be fetched without a miss.
+  [[nodiscard]] uint64_t code_fills() const { return l1i_.fills() + instruction_tlb_.fills(); }
+  // Fetch has come this far, so no later request of the thread is earlier.
+  void reach(Cycle cycle) { now_ = cycle; }
+
+  [[gnu::always_inline]] Cycle translate_data(uint64_t address, Cycle cycle) {
     return shape_.perfect ? cycle : translate(data_tlb_, address, cycle);
   }
 
   [[gnu::always_inline]] Cycle read(uint64_t address, uint32_t bytes, Cycle cycle) {
     if (shape_.perfect) return cycle;
     const Cycle first = read_line(address, cycle);
-    return crosses_line(address, bytes) ? std::max(first, read_line(address + bytes - 1, cycle)) : first;
+    return crosses_line(address, bytes) ? std::max(first, read_second_line(address + bytes - 1, cycle)) : first;
   }
 
   // A store that misses waits for a miss register, but not for the line.
-  Cycle write(uint64_t address, uint32_t bytes, Cycle cycle) {
+  [[gnu::always_inline]] Cycle write(uint64_t address, uint32_t bytes, Cycle cycle) {
     if (shape_.perfect) return cycle;
     cycle = write_line(address, cycle);
     return crosses_line(address, bytes) ? write_line(address + bytes - 1, cycle) : cycle;
@@ -50,7 +56,9 @@ class MemorySystem {
   }
 
   // Gives the cycles in which a store that is split enters the cache, or 0 for any other.
-  [[nodiscard]] int split_store_cycles(uint64_t address, uint32_t bytes) const;
+  [[nodiscard]] int split_store_cycles(uint64_t address, uint32_t bytes) const {
+    return (address & (commit_bytes_ - 1)) + bytes > commit_bytes_ ? split_store(address, bytes) : 0;
+  }
 
   // Another thread may still make requests from this cycle on, however far fetch has come.
   void expect_requests_from(Cycle cycle) { other_thread_from_ = cycle; }
@@ -65,7 +73,7 @@ class MemorySystem {
     return l1d_.number_of(address) != l1d_.number_of(address + bytes - 1);
   }
 
-  Cycle translate(Cache& tlb, uint64_t address, Cycle cycle) {
+  [[gnu::always_inline]] Cycle translate(Cache& tlb, uint64_t address, Cycle cycle) {
     const Cache::Line* entry = tlb.find(address);
     return entry != nullptr ? entry->usable_from(cycle) : tlb_miss(tlb, address, cycle);
   }
@@ -78,7 +86,7 @@ class MemorySystem {
     return first_use(address, cycle, false).arrival;
   }
 
-  Cycle write_line(uint64_t address, Cycle cycle) {
+  [[gnu::always_inline]] Cycle write_line(uint64_t address, Cycle cycle) {
     Cache::Line* line = l1d_.find(address);
     if (line == nullptr || line->prefetched) return first_use(address, cycle, true).accepted;
     line->dirty = true;
@@ -90,11 +98,14 @@ class MemorySystem {
     Cycle arrival;
   };
 
+  [[gnu::noinline]] Cycle read_second_line(uint64_t address, Cycle cycle) { return read_line(address, cycle); }
+  [[nodiscard]] int split_store(uint64_t address, uint32_t bytes) const;
   Cycle split_load(uint64_t address, uint32_t bytes, Cycle issued);
   Cycle tlb_miss(Cache& tlb, uint64_t address, Cycle cycle);
   Cycle fetch_miss(uint64_t address, Cycle cycle);
   Request first_use(uint64_t address, Cycle cycle, bool writes);
-  Request fill_data(uint64_t address, Cycle cycle);
+  // Gives the line, and the cycle in which a miss register took the request.
+  std::pair<Cache::Line&, Cycle> fill_data(uint64_t address, Cycle cycle);
   Cycle read_l2(uint64_t address, Cycle cycle);
   Cycle fill_l2(uint64_t address, Cycle cycle);
   Cycle read_l3(uint64_t address, Cycle cycle);
@@ -102,9 +113,10 @@ class MemorySystem {
 
   const MemoryKeys shape_;
   const int l2_cycles_, tlb_miss_cycles_;
-  const int l3_cycles_;  // It is 0 where there is no third level.
+  const int l3_cycles_;          // It is 0 where there is no third level.
+  const uint32_t commit_bytes_;  // A store that crosses such a block is split.
   Statistics& statistics_;
-  Cycle now_ = 0;  // No later request of the thread is earlier than this.
+  Cycle now_ = 0;
   Cycle other_thread_from_ = INT64_MAX;
   Cache l1i_, l1d_, l2_, l3_, instruction_tlb_, data_tlb_;
   Calendar miss_registers_, bus_;

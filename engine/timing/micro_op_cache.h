@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -18,43 +19,60 @@ class MicroOpCache {
     int slots = 0;
   };
 
-  explicit MicroOpCache(const FrontEndKeys& shape) : shape_(shape), sets_(shape.cache_sets) {}
+  explicit MicroOpCache(const FrontEndKeys& shape)
+      : shape_(shape),
+        window_shift_(std::countr_zero(static_cast<unsigned>(shape.cache_window_bytes))),
+        sets_(shape.cache_sets) {}
+
+  // While this count stays the same, so does what the cache holds.
+  [[nodiscard]] uint64_t misses() const { return misses_; }
 
   bool holds_or_fills(uint32_t address, const Piece& piece) {
-    if (sets_.empty()) return false;
-    const uint32_t number = address / shape_.cache_window_bytes;
-    std::vector<Window>& set = sets_[number % sets_.size()];
-    auto window = std::ranges::find(set, number, &Window::number);
-    if (window == set.end()) window = set.insert(set.end(), {number, {}, 0});
+    if (sets_.empty()) {
+      ++misses_;
+      return false;
+    }
+    const uint32_t number = address >> window_shift_;
+    Set& set = sets_[number % static_cast<uint32_t>(sets_.size())];
+    auto window = std::ranges::find(set.windows, number, &Window::number);
+    if (window == set.windows.end()) window = set.windows.insert(window, {.number = number});
     window->used = ++clock_;
     if ((piece.starts & ~window->held.starts) == 0) return true;
 
+    ++misses_;
     const bool overlaps = (piece.starts & window->held.starts) != 0;
     window->held.slots = overlaps ? std::max(window->held.slots, piece.slots) : window->held.slots + piece.slots;
     window->held.starts |= piece.starts;
-    if (lines_of(*window) > shape_.cache_window_lines) set.erase(window);
-    while (lines_in(set) > shape_.cache_ways) set.erase(std::ranges::min_element(set, {}, &Window::used));
+    set.lines -= window->lines;
+    window->lines = (window->held.slots + shape_.cache_line_micro_ops - 1) / shape_.cache_line_micro_ops;
+    set.lines += window->lines;
+    if (window->lines > shape_.cache_window_lines) set.drop(*window);
+    while (set.lines > shape_.cache_ways) set.drop(*std::ranges::min_element(set.windows, {}, &Window::used));
     return false;
   }
 
  private:
   struct Window {
-    uint32_t number;
-    Piece held;
-    uint64_t used;
+    uint32_t number = 0;
+    int lines = 0;
+    Piece held{};
+    uint64_t used = 0;
+  };
+  struct Set {
+    std::vector<Window> windows;
+    int lines = 0;
+
+    void drop(Window& window) {
+      lines -= window.lines;
+      window = windows.back();
+      windows.pop_back();
+    }
   };
 
-  [[nodiscard]] int lines_of(const Window& window) const {
-    return (window.held.slots + shape_.cache_line_micro_ops - 1) / shape_.cache_line_micro_ops;
-  }
-  [[nodiscard]] int lines_in(const std::vector<Window>& set) const {
-    int lines = 0;
-    for (const Window& window : set) lines += lines_of(window);
-    return lines;
-  }
-
   FrontEndKeys shape_;
-  std::vector<std::vector<Window>> sets_;
+  int window_shift_;
+  std::vector<Set> sets_;
+  uint64_t misses_ = 0;
   uint64_t clock_ = 0;
 };
 

@@ -4,6 +4,7 @@
 // A whole register's name always stands for its latest part as well, so no dependence is lost where a block ends.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -12,6 +13,12 @@
 #include "timing/machine.h"
 
 namespace ciphersim::timing {
+
+// No micro-op is dispatched later than this after the one before it, for a merge or to start a cycle.
+inline int longest_merge_cycles(const CoreKeys& keys) {
+  return std::max({1, keys.partial_registers == PartialRegisters::all ? keys.partial_register_latency : 0,
+                   keys.partial_flags == PartialFlags::stall ? keys.partial_flags_latency : 0});
+}
 
 class PartTracker {
  public:

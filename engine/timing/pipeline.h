@@ -13,6 +13,7 @@
 #include "timing/constraint_walk.h"
 #include "timing/core.h"
 #include "timing/front_end.h"
+#include "timing/resident_blocks.h"
 #include "timing/timeline.h"
 
 namespace ciphersim::timing {
@@ -25,6 +26,14 @@ struct ThreadBlock : BoundBlock {
   uint32_t address = 0;
   uint32_t end_address = 0;
   Branch branch = Branch::none;
+  Residence in_lines{};  // This is for the instruction cache and its TLB.
+  Residence in_micro_op_cache{};
+};
+
+// This says which caches are known to hold all of a block, so that it need not look in them.
+struct Resident {
+  bool lines = false;
+  bool micro_ops = false;
 };
 
 // This is one execution of a block.
@@ -41,8 +50,9 @@ class Pipeline {
   // This is where the walk through a block has got to.
   struct Progress {
     const ThreadBlock* block = nullptr;
-    uint32_t instruction = 0;
-    uint64_t slot = 0;
+    Resident resident{};
+    const Encoded* instruction = nullptr;  // This is the next.
+    int64_t slot = 0;
     // A micro-op starts from the cycles of the one before it, which keeps fetch, dispatch and retirement in order.
     Stages at{};
     IssueTable::Claim* claim = nullptr;  // Its port has been chosen.
@@ -53,7 +63,7 @@ class Pipeline {
       : core_(core), machine_(core.machine), constraints_(machine_), front_end_(machine_.front_end) {}
 
   template <bool kRecord, bool kDetailed, typename Asked>
-  void walk(const Visit& visit, Asked& environment);
+  [[gnu::noinline]] void walk(const Visit& visit, Asked& environment);
 
   // These are `walk` in pieces. Between entering and leaving, each micro-op is fetched and then executed.
   template <bool kDetailed, typename Asked>
@@ -75,7 +85,14 @@ class Pipeline {
   void fetch_from(Cycle cycle) { last_.fetched = cycle; }
   void idle_until(Cycle cycle) { last_.retired = later(last_.retired, cycle); }
 
-  // The snapshot's origin is the cycle of the last dispatch. No other thread may share the core.
+  // The next block of this call is not dispatched before this cycle.
+  [[nodiscard]] Cycle next_dispatch() const {
+    Stages next = last_;
+    wait_for<Stage::dispatched, Source::self>(machine_, last_, BoundOp{}, next);
+    return next.dispatched;
+  }
+  // The snapshot's origin is that cycle. Another block must follow in this call, and no other thread may share the
+  // core.
   void transfer(Snapshot& snapshot);
 
  private:
@@ -97,7 +114,7 @@ class Pipeline {
   Timeline* timeline_ = nullptr;
   std::array<Cycle, reg::count> ready_{};  // These say when each register's latest value is there.
   std::array<Domain, reg::count> domain_{};
-  uint64_t slots_ = 0;
+  int64_t slots_ = 0;  // This is the number of the last slot.
   Stages last_{};
   // A taken branch was last fetched in this cycle, and there were this many in it.
   Cycle taken_cycle_ = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "timing/partial_registers.h"
 #include "timing/pipeline.h"
 #include "timing/snapshot.h"
 
@@ -27,13 +28,16 @@ int longest_operand_delay(const Machine& machine) {
 
 void Pipeline::transfer(Snapshot& snapshot) {
   auto& [core, machine, constraints, front_end, timeline, ready, domain, slots, last, taken_cycle, taken_count] = *this;
-  for (const Stage stage : {Stage::fetched, Stage::dispatched, Stage::retired}) snapshot.cycle(last[stage]);
-  // No later micro-op reaches a stage before these cycles. Fetch steps back if a call ends in a misprediction.
+  snapshot.cycle(last.fetched);
+  snapshot.cycle(last.retired);
+  snapshot.cycle(last.dispatched, snapshot.origin() - longest_merge_cycles(machine.core));
+  // No later micro-op reaches a stage before these cycles. After a misprediction, that leaves little of the past.
   Stages earliest;
-  for (const Stage stage : kStages) earliest[stage] = last.dispatched;
-  earliest.fetched = std::min(last.fetched, last.dispatched);
+  for (const Stage stage : kStages) earliest[stage] = snapshot.origin();
+  earliest.fetched = last.fetched;
+  earliest.retired = last.retired;
 
-  const Cycle long_ready = last.dispatched - longest_operand_delay(machine);
+  const Cycle long_ready = earliest.ready - longest_operand_delay(machine);
   for (Cycle& cycle : ready) cycle = later(cycle, long_ready);
   snapshot.sparse(ready, long_ready);
   snapshot.sparse(domain);
@@ -42,27 +46,27 @@ void Pipeline::transfer(Snapshot& snapshot) {
   snapshot.values(taken_count);
   constraints.transfer(snapshot, slots, earliest);
   if (front_end) front_end->transfer(snapshot, earliest.fetched);
-  core.transfer(snapshot, last.dispatched);
+  core.transfer(snapshot, earliest.dispatched);
 }
 
 // Histories are transferred by age, so it does not matter how many slots or entries there have been.
-void ConstraintWalk::transfer(Snapshot& snapshot, uint64_t slot, const Stages& earliest) {
-  auto& [machine, histories, distances, slot_delays, entries] = *this;
+void ConstraintWalk::transfer(Snapshot& snapshot, int64_t slot, const Stages& earliest) {
+  auto& [machine, chunks, earlier_slots, slots, queues, entries, distances] = *this;
   for (size_t at = 0; at < kRows; ++at) {
     const Constraint& row = kConstraints[at];
     if (row.source == Source::earlier_in_queue) {
-      snapshot.history(histories[at], entries[at], distances[at], earliest[row.stage]);
+      snapshot.history(queues[at], entries[at], distances[at], earliest[row.stage]);
     }
     if (row.source != Source::earlier_slot || first_slot_row(row.after) != at) continue;
-    uint64_t count = 0;
+    int64_t count = 0;
     Cycle floor = earliest.retired;
     for (size_t other = at; other < kRows; ++other) {
       const Constraint& reader = kConstraints[other];
-      if (reader.source != row.source || reader.after != row.after || slot_delays[other] == kLongAgo) continue;
+      if (reader.source != row.source || reader.after != row.after || distances[other] == kUnlimited) continue;
       count = std::max(count, distances[other]);
-      floor = std::min(floor, earliest[reader.stage] - slot_delays[other]);
+      floor = std::min(floor, earliest[reader.stage] - reader.delay(machine, BoundOp{}));
     }
-    snapshot.history(histories[at], slot, count, floor);
+    snapshot.history(chunks[at], slot, count, floor);
   }
 }
 
@@ -93,16 +97,17 @@ void Core::transfer(Snapshot& snapshot, Cycle dispatch) {
 
 void IssueTable::transfer(Snapshot& snapshot, Cycle dispatch) {
   auto& [issue_width, scheduler, ports, is_port, waiting, waiting_by_port, deferred_conflicts, closed_until, stride,
-         mask, begin, end, booked_until, rows] = *this;
+         mask, begin, end, booked_until, rows, word_mask, busy] = *this;
   // A claim's range of full cycles only shortens searches, and stays true since bookings are never taken back.
   [[maybe_unused]] const auto& [shared, own, busy_cycles, free, full_from, full_until, choices, choice_ports,
                                 round_robin, alternates, uncounted, result_after, result_cycles, waits_for_results,
-                                later_part, later_parts, is_later_part, closes_for, while_closed, has_sequel] = Claim{};
+                                later_part, later_parts, is_later_part, closes_for, while_closed, has_sequel,
+                                is_on_port, binding, scheduler_of_port] = Claim{};
   if (snapshot.is_restoring()) {
     for (Cycle at = begin; at < booked_until; ++at) std::fill_n(row(at), stride, 0);
   } else {
-    // Only port binding can tell when rows were released.
-    if (ports == 0) release_through(dispatch);
+    // Only port binding can tell whether the row of `dispatch` has been released.
+    release_through(ports == 0 ? dispatch : dispatch - 1);
     const auto is_empty = [this](Cycle at) { return std::count(row(at), row(at) + stride_, 0) == stride_; };
     booked_until = std::max(booked_until, begin);
     while (booked_until > begin && is_empty(booked_until - 1)) --booked_until;
@@ -125,13 +130,19 @@ void IssueTable::transfer(Snapshot& snapshot, Cycle dispatch) {
   } else {
     snapshot.sparse(cells, [&](Cycle at) -> int& { return row(begin_ + (at / saved_stride))[at % saved_stride]; });
   }
+  if (snapshot.is_restoring()) index_ports();
 }
 
 void PortBinder::transfer(Snapshot& snapshot, Cycle dispatch) {
-  auto& [rule, schedulers, scheduler_of, issue, counted_sets, counted_groups, turns, cycle, slot, waited, bound,
-         assigned, last_assignment, assignments, turn, last_in_parts] = *this;
-  for (auto& [pools, entries, full_cycles, own_rule, full_in] : schedulers) snapshot.cycle(full_in, dispatch - 1);
-  snapshot.cycle(cycle);
+  auto& [rule, schedulers, scheduler_of, issue, counted_sets, counted_groups, turns, spreads, cycle, slot, waited,
+         bound, assigned, last_assignment, assignments, turn, last_in_parts] = *this;
+  for (auto& [pools, pool_count, entries, full_cycles, own_rule, full_in] : schedulers)
+    snapshot.cycle(full_in, dispatch - 1);
+  snapshot.cycle(cycle, dispatch - 1);
+  if (cycle < dispatch) {  // The next micro-op begins a cycle.
+    slot = -1;
+    waited = bound = {};
+  }
   snapshot.values(slot, turn, last_in_parts);
   snapshot.sparse(waited);
   snapshot.sparse(bound);

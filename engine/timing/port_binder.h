@@ -14,57 +14,43 @@
 
 namespace ciphersim::timing {
 
+// Such a scheduler serves only some ports, which are given as pools.
+struct PortScheduler {
+  std::array<uint8_t, kMostPorts + 1> pools{};  // The rest are 0, which is no port.
+  int pool_count = 0;
+  int entries = 0;
+  int full_cycles = 0;
+  PortBinding rule = PortBinding::issue;
+  Cycle full_in = -1;  // This is the last cycle in which a micro-op entered after waiting for room.
+};
+
 class PortBinder {
  public:
-  // Such a scheduler serves only some ports, which are given as pools.
-  struct Scheduler {
-    std::vector<int> pools;
-    int entries;
-    int full_cycles;
-    PortBinding rule;
-    Cycle full_in = -1;  // This is the last cycle in which a micro-op entered after waiting for room.
-  };
-
   using PortSet = std::bitset<kMostPorts + 1>;
 
   // Every claim has one of `port_sets`. The number of ports of each that takes them in turn divides `turns`.
-  PortBinder(PortBinding rule, std::vector<Scheduler> schedulers, const std::vector<PortSet>& port_sets, unsigned turns,
-             IssueTable& issue);
+  PortBinder(PortBinding rule, std::vector<PortScheduler> schedulers, const std::vector<PortSet>& port_sets,
+             unsigned turns, IssueTable& issue);
+
+  // Fills in the `binding` and the `scheduler` of a claim that has its choices, and of those.
+  void adopt(IssueTable::Claim& claim) const;
 
   // Counts a micro-op that is renamed in `cycle` and takes a place of its own.
-  void count(Cycle cycle) {
+  [[gnu::always_inline]] void count(Cycle cycle) {
     if (cycle != cycle_) begin_cycle(cycle);
     ++slot_;
   }
 
   // Gives the claim on one port, or on all that are open where issue chooses. `dispatch` moves on while that port's
-  // scheduler is full.
-  [[gnu::always_inline]] IssueTable::Claim& bind(IssueTable::Claim& wanted, Cycle& dispatch) {
-    const bool is_narrowed = issue_.are_ports_closed(dispatch) && wanted.while_closed != nullptr;
-    IssueTable::Claim& claim = is_narrowed ? *wanted.while_closed : wanted;
-    Scheduler* first = scheduler_of_[claim.ports[0]];
-    const PortBinding rule = first == nullptr ? rule_ : first->rule;
-    if (rule == PortBinding::issue) {
-      if (first != nullptr) dispatch = first_room(*first, dispatch);
-      return claim;
-    }
-    if (dispatch != cycle_) [[unlikely]] {
-      begin_cycle(dispatch);
-      slot_ = 0;
-    }
-    IssueTable::Claim& chosen = rule == PortBinding::counted ? least_assigned(claim) : choose(claim, rule);
-    if (Scheduler* scheduler = scheduler_of_[chosen.shared.pool]) dispatch = first_room(*scheduler, dispatch);
-    issue_.add_waiting(chosen.shared.pool);
-    return chosen;
-  }
+  // scheduler is full. It is defined in port_choice.h.
+  [[gnu::always_inline]] inline IssueTable::Claim& bind(IssueTable::Claim& wanted, Cycle& dispatch);
 
   // Gives the cycles that a one-cycle operation loses if it entered this port's scheduler in `dispatch`.
-  [[nodiscard]] int full_scheduler_cycles(const IssueTable::Claim& port, Cycle dispatch) const {
-    const Scheduler* scheduler = port.shared.pool <= kMostPorts ? scheduler_of_[port.shared.pool] : nullptr;
-    return scheduler != nullptr && scheduler->full_in == dispatch ? scheduler->full_cycles : 0;
+  [[nodiscard]] static int full_scheduler_cycles(const IssueTable::Claim& port, Cycle dispatch) {
+    return port.scheduler != nullptr && port.scheduler->full_in == dispatch ? port.scheduler->full_cycles : 0;
   }
 
-  [[nodiscard]] bool slows_when_full() const { return std::ranges::any_of(schedulers_, &Scheduler::full_cycles); }
+  [[nodiscard]] bool slows_when_full() const { return std::ranges::any_of(schedulers_, &PortScheduler::full_cycles); }
 
   void transfer(Snapshot& snapshot, Cycle dispatch);
 
@@ -73,30 +59,43 @@ class PortBinder {
     cycle_ = cycle;
     slot_ = -1;
     waited_ = issue_.waiting_after(cycle - 1);
-    bound_ = {};
+    if (spreads_) bound_ = {};
   }
-  [[gnu::always_inline]] Cycle first_room(Scheduler& scheduler, Cycle dispatch) {
+  [[gnu::always_inline]] Cycle first_room(PortScheduler& scheduler, Cycle dispatch) {
     for (;; ++dispatch) {
       const IssueTable::PortCounts& waiting = issue_.waiting_after(dispatch);
-      int entries = 0;
-      for (const int pool : scheduler.pools) entries += waiting[pool];
+      int entries = 0, at = 0;
+      do {
+        entries += waiting[scheduler.pools[at]] + waiting[scheduler.pools[at + 1]] + waiting[scheduler.pools[at + 2]];
+      } while ((at += 3) < scheduler.pool_count);
       if (entries < scheduler.entries) return dispatch;
       scheduler.full_in = dispatch + 1;
     }
   }
-  IssueTable::Claim& choose(IssueTable::Claim& claim, PortBinding rule);
-  IssueTable::Claim& least_busy(IssueTable::Claim& claim, PortBinding rule);
-  [[nodiscard]] IssueTable::Claim& by_slot(const IssueTable::Claim& claim) const;
-  IssueTable::Claim& least_assigned(IssueTable::Claim& claim);
+
+  // These give a place among the claim's choices. kCount is the number of choices,
+  // which lets the compiler unroll the loops, or 0 for any number.
+  [[gnu::always_inline]] inline unsigned choose(const IssueTable::Claim& claim);
+  template <unsigned kCount>
+  [[gnu::always_inline]] inline unsigned choose_among(const IssueTable::Claim& claim);
+  template <unsigned kCount>
+  [[gnu::always_inline]] inline unsigned least_busy(const IssueTable::Claim& claim);
+  template <unsigned kCount>
+  [[gnu::always_inline]] inline unsigned by_slot(const IssueTable::Claim& claim) const;
+  template <unsigned kCount>
+  [[gnu::always_inline]] inline unsigned least_assigned(const IssueTable::Claim& claim);
+  unsigned choose_rarely(const IssueTable::Claim& claim);
+  [[nodiscard]] PortBinding rule_of(int port) const;
   void reduce_counts();
 
   const PortBinding rule_;
-  std::vector<Scheduler> schedulers_;
-  std::array<Scheduler*, kMostPorts + 1> scheduler_of_{};
+  std::vector<PortScheduler> schedulers_;
+  std::array<PortScheduler*, kMostPorts + 1> scheduler_of_{};
   IssueTable& issue_;
   // These are the sets of ports that the rule `counted` chooses from, and the unions of those that overlap.
   std::vector<std::vector<int>> counted_sets_, counted_groups_;
   const unsigned turns_;
+  bool spreads_ = false;  // Some ports have the rule `spread`.
   Cycle cycle_ = -1;
   int slot_ = -1;  // This is the position of the current micro-op in its cycle.
   IssueTable::PortCounts waited_{};

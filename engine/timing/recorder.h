@@ -35,6 +35,15 @@ class Recorder {
     answer(question, [&](Event& event) { event.flag = visit.mispredicted; });
   }
 
+  Resident enter(Cycle cycle, bool seeks_micro_ops) {
+    const Event question{.kind = EventKind::enter, .asked = {cycle - origin_, seeks_micro_ops ? 1 : 0}};
+    const Event& known = answer(question, [&](Event& event) {
+      const Resident resident = environment_.enter(cycle, seeks_micro_ops);
+      event.answer = {resident.lines ? 1 : 0, resident.micro_ops ? 1 : 0};
+    });
+    return {known.answer[0] != 0, known.answer[1] != 0};
+  }
+
   template <bool kDetailed>
   Cycle fetch(uint32_t address, Cycle cycle) {
     const Event question{.kind = EventKind::fetch, .asked = {cycle - origin_}, .address = address};

@@ -18,6 +18,7 @@ class Ring {
   }
 
   Entry& operator[](uint64_t index) const { return entries_.get()[index & mask_]; }
+  [[nodiscard]] Entry* data() const { return entries_.get(); }
   [[nodiscard]] uint64_t size() const { return mask_ + 1; }
 
  private:

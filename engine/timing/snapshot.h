@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "timing/machine.h"
-#include "timing/ring.h"
 
 namespace ciphersim::timing {
 
@@ -29,6 +28,7 @@ class Snapshot {
   }
 
   [[nodiscard]] bool is_restoring() const { return is_restoring_; }
+  [[nodiscard]] Cycle origin() const { return origin_; }
   [[nodiscard]] std::string_view saved() const { return {buffer_.data(), size_}; }
 
   template <typename... Numbers>
@@ -45,14 +45,14 @@ class Snapshot {
   }
 
   // Transfers the `count` cycles up to the one numbered `newest`.
-  void history(const Ring<Cycle>& ring, uint64_t newest, uint64_t count, Cycle floor) {
+  void history(const auto& ring, int64_t newest, int64_t count, Cycle floor) {
     if (is_restoring_) {
-      for (uint64_t age = 0; age < count; ++age) ring[newest - age] = floor;
+      for (int64_t age = 0; age < count; ++age) ring[newest - age] = floor;
     }
     while (count != 0 && ring[newest - count + 1] <= floor) --count;
     values(count);
     Cycle younger = origin_;
-    for (uint64_t age = 0; age < count; ++age) {
+    for (int64_t age = 0; age < count; ++age) {
       Cycle& entry = ring[newest - age];
       entry = std::max(entry, floor);
       difference(entry, younger);

@@ -3,7 +3,6 @@
 // the chains short however deep the window is. Only the bytes that no later store has taken need memory.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "timing/machine.h"
@@ -26,18 +25,10 @@ class StoreQueue {
   // Only the latest `renamed_stores` can give a load its value at renaming.
   StoreQueue(int in_flight, int renamed_stores);
 
-  void add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle address_known, Cycle done, Cycle retired);
+  [[gnu::always_inline]] inline void add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle address_known,
+                                         Cycle done, Cycle retired);
 
-  // A quick test that is true whenever there is an overlap.
-  [[nodiscard]] bool may_overlap(uint32_t address, uint32_t bytes, Cycle dispatch) const {
-    Cycle retired = buckets_[hash(address / 8)].retired;
-    for (uint32_t at = 8 - (address % 8); at < bytes; at += 8) {
-      retired = std::max(retired, buckets_[hash((address + at) / 8)].retired);
-    }
-    return retired > dispatch;
-  }
-
-  [[nodiscard]] Overlap find(uint32_t address, uint32_t bytes, Cycle dispatch) const;
+  [[nodiscard, gnu::always_inline]] inline Overlap find(uint32_t address, uint32_t bytes, Cycle dispatch) const;
 
  private:
   struct Piece {
@@ -50,14 +41,18 @@ class StoreQueue {
     uint8_t live_bytes;
     uint8_t store_bytes;
   };
-  struct Bucket {
-    uint64_t youngest;
-    Cycle retired;
-  };
+
+  // Calls `visit(granule, byte mask)` for each granule of an access.
+  [[gnu::always_inline]] static void for_each_granule(uint32_t address, uint32_t bytes, const auto& visit) {
+    uint32_t granule = address / 8, end = (address % 8) + bytes;
+    uint32_t mask = 0xFF << (address % 8);
+    for (; end > 8; end -= 8, mask = 0xFF) visit(granule++, static_cast<uint8_t>(mask));
+    if (bytes != 0) visit(granule, static_cast<uint8_t>(mask & ((1U << end) - 1)));
+  }
 
   static uint32_t hash(uint32_t granule) { return granule ^ (granule >> 10) ^ (granule >> 20); }
   [[nodiscard]] bool in_flight(uint64_t piece, Cycle dispatch) const {
-    return piece != 0 && piece + pieces_.size() > next_piece_ && pieces_[piece].retired > dispatch;
+    return piece + pieces_.size() > next_piece_ && pieces_[piece].retired > dispatch;
   }
 
   void compact(Cycle dispatch);
@@ -70,7 +65,59 @@ class StoreQueue {
   uint64_t first_piece_ = 1;
   uint64_t full_at_;
   Ring<Piece> pieces_;
-  Ring<Bucket> buckets_;
+  Ring<uint64_t> youngest_;  // Each chain starts here, by the hash of its granules.
 };
+
+void StoreQueue::add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle address_known, Cycle done, Cycle retired) {
+  if (next_piece_ >= full_at_) [[unlikely]]
+    compact(dispatch);
+  const uint64_t store = ++stores_;
+  for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) __attribute__((always_inline)) {
+    uint64_t& youngest = youngest_[hash(granule)];
+    uint8_t unclaimed = mask;
+    for (uint64_t* link = &youngest; in_flight(*link, dispatch);) {
+      Piece& older = pieces_[*link];
+      if (older.granule == granule) {
+        unclaimed &= ~older.live_bytes;
+        older.live_bytes &= ~mask;
+      }
+      if (older.live_bytes == 0) {
+        *link = older.older;
+      } else {
+        link = &older.older;
+      }
+      if (unclaimed == 0) break;
+    }
+    pieces_[next_piece_] = {youngest, store, address_known, done, retired, granule, mask, static_cast<uint8_t>(bytes)};
+    youngest = next_piece_++;
+  });
+}
+
+StoreQueue::Overlap StoreQueue::find(uint32_t address, uint32_t bytes, Cycle dispatch) const {
+  Overlap overlap;
+  const Piece* youngest = nullptr;
+  bool is_covered = true;
+  for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) __attribute__((always_inline)) {
+    for (uint64_t at = youngest_[hash(granule)]; in_flight(at, dispatch); at = pieces_[at].older) {
+      const Piece& piece = pieces_[at];
+      if (piece.granule != granule || (piece.live_bytes & mask) == 0) continue;
+      if (youngest == nullptr || piece.store != youngest->store) {
+        is_covered &= youngest == nullptr;
+        if (youngest == nullptr || piece.store > youngest->store) youngest = &piece;
+        overlap.data_ready = later(overlap.data_ready, piece.done);
+        overlap.address_known = later(overlap.address_known, piece.address_known);
+      }
+      mask &= ~piece.live_bytes;
+      if (mask == 0) return;
+    }
+    is_covered = false;
+  });
+  if (youngest == nullptr) return overlap;
+  const bool fits = youngest->store_bytes == bytes || (youngest->store_bytes == 8 && bytes == 4 && address % 8 == 0);
+  overlap.retired = youngest->retired;
+  overlap.covered = is_covered;
+  overlap.renamable = fits && is_covered && stores_ - youngest->store < renamed_stores_;
+  return overlap;
+}
 
 }  // namespace ciphersim::timing

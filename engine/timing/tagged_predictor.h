@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
 
 #include "timing/cache.h"
 #include "timing/machine.h"
@@ -20,25 +19,27 @@ class TaggedPredictor {
       : lengths_{0, (shape.history_bits + 15) / 16, (shape.history_bits + 3) / 4, shape.history_bits},
         path_(shape.history_bits + 1),
         known_(target_buffer_of(shape)) {
-    for (auto& table : tables_) table.resize(shape.predictor == Predictor::tagged ? shape.counters : 0);
+    for (auto& table : tables_) table = Ring<Entry>(shape.predictor == Predictor::tagged ? shape.counters : 1);
     for (size_t level = 0; level < kLevels; ++level) {
       for (int at = 0; at < lengths_[level]; ++at) powers_[level] *= kMultiplier;
     }
   }
 
-  bool predicts(uint32_t site, uint32_t next) {
+  [[gnu::always_inline]] bool predicts(uint32_t site, uint32_t next) {
     uint32_t predicted = site;
     // Every history learns every outcome, so that one warm-up call trains it as many do a real one.
     for (size_t level = 0; level < kLevels; ++level) {
       const uint64_t key = (hashes_[level] + site) * kMultiplier;
-      Entry& entry = tables_[level][(key >> 40) & (tables_[level].size() - 1)];
+      Entry& entry = tables_[level][key >> 40];
       const uint32_t tag = static_cast<uint32_t>(key >> 8) | 1;
-      if (entry.tag == tag) {
-        predicted = entry.next;
-        train(entry, next);
-      } else {
-        entry = {tag, next, 0};
-      }
+      // These are selections, since the host cannot predict branches on them.
+      const bool is_known = entry.tag == tag, is_right = entry.next == next;
+      predicted = select(is_known, entry.next, predicted);
+      const uint32_t confidence = select(is_known, entry.confidence, 0);
+      entry.next = select(confidence == 0, next, entry.next);
+      entry.confidence =
+          select(is_known && is_right, std::min(confidence + 1, 3U), confidence - (confidence != 0 ? 1 : 0));
+      entry.tag = tag;
     }
     // Fetch goes straight past a branch that it does not know. Only a taken branch needs an entry.
     if (known_.find(site) == nullptr) {
@@ -56,7 +57,7 @@ class TaggedPredictor {
   struct Entry {
     uint32_t tag = 0;
     uint32_t next = 0;
-    uint8_t confidence = 0;
+    uint32_t confidence = 0;
   };
 
   static CacheShape target_buffer_of(const BranchKeys& shape) {
@@ -64,14 +65,8 @@ class TaggedPredictor {
     return {.lines = entries, .ways = std::min(entries, 8), .line_bytes = 1};
   }
 
-  static void train(Entry& entry, uint32_t next) {
-    if (entry.next == next) {
-      if (entry.confidence < 3) ++entry.confidence;
-    } else if (entry.confidence == 0) {
-      entry.next = next;
-    } else {
-      --entry.confidence;
-    }
+  static uint32_t select(bool condition, uint32_t chosen, uint32_t other) {
+    return other ^ ((chosen ^ other) & -static_cast<uint32_t>(condition));
   }
 
   void follow(uint32_t step) {
@@ -85,7 +80,7 @@ class TaggedPredictor {
   std::array<int, kLevels> lengths_;
   std::array<uint64_t, kLevels> hashes_{};
   std::array<uint64_t, kLevels> powers_{1, 1, 1, 1};
-  std::array<std::vector<Entry>, kLevels> tables_;
+  std::array<Ring<Entry>, kLevels> tables_;
   Ring<uint32_t> path_;
   Cache known_;  // This is the target buffer. Its tags are the branches' addresses.
   uint64_t steps_ = 0;

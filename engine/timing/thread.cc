@@ -4,6 +4,7 @@
 
 #include "timing/environment.h"
 #include "timing/memo.h"
+#include "timing/replay.h"
 #include "timing/walk.h"
 
 namespace ciphersim::timing {
@@ -31,9 +32,10 @@ Thread::Thread(Core& core, uint64_t space)
       detailed_(needs_detail(core) || space != 0),
       pipeline_(core),
       environment_(std::make_unique<Environment>(core, space)),
-      predictor_(core.machine.branch) {}
+      predictor_(std::make_unique<BranchPredictor>(core.machine.branch)) {}
 
 Thread::Thread(Core& core, const MemoLimits& limits) : Thread(core) {
+  environment_->own_core();
   if (Memo::suits(core.machine)) memo_ = std::make_unique<Memo>(pipeline_, *environment_, detailed_, limits);
 }
 
@@ -60,7 +62,7 @@ void Thread::resume_call(uint32_t return_address) {
 // Callers clear the upper halves, by convention.
 void Thread::enter_call(uint32_t return_address) {
   if (memo_) memo_->interrupt();
-  predictor_.enter(return_address);
+  predictor_->enter(return_address);
   upper_ = UpperHalves::clean;
   stack_offset_ = 0;
 }
@@ -105,30 +107,51 @@ ThreadBlock& Thread::add_block(const Block& block, RenamerState state) {
 }
 
 // Does all that does not depend on when the block runs.
-[[gnu::always_inline]] inline Visit Thread::begin_visit(const Block& block, const uint32_t* record, uint32_t next) {
+[[gnu::always_inline]] inline Visit Thread::begin_visit(const Block& block, const uint32_t* record, uint32_t next,
+                                                        bool mispredicted) {
   ThreadBlock& bound = bound_for_next(block);
   environment_->begin_block(bound, record);
-  const bool mispredicted = block.branch != Branch::none && !predictor_.predicts(block, next);
   core_.statistics.micro_ops += bound.micro_ops;
   core_.statistics.branch_mispredictions += mispredicted ? 1 : 0;
   return {&bound, next, mispredicted};
 }
 
 void Thread::step(const Block& block, const uint32_t* record, uint32_t next) {
-  const Visit visit = begin_visit(block, record, next);
-  if (pipeline_.timeline() != nullptr) {
-    pipeline_.walk<true, true>(visit, *environment_);
-  } else if (memo_ && memo_->takes(visit)) {
-    memo_->step(visit);
-  } else if (detailed_) {
-    pipeline_.walk<false, true>(visit, *environment_);
+  const std::array steps{Step{&block, 0, next}};
+  uint8_t mispredicted = 0;
+  predict(steps, &mispredicted);
+  time(steps, record, &mispredicted);
+}
+
+void Thread::predict(std::span<const Step> steps, uint8_t* mispredicted) {
+  BranchPredictor& predictor = *predictor_;
+  for (const Step& step : steps) *mispredicted++ = predictor.predicts(*step.block, step.next) ? 0 : 1;
+}
+
+template <bool kDetailed>
+void Thread::time(std::span<const Step> steps, const uint32_t* trace, const uint8_t* mispredicted) {
+  Memo* const memo = pipeline_.timeline() == nullptr ? memo_.get() : nullptr;
+  for (const Step& step : steps) {
+    const Visit visit = begin_visit(*step.block, trace + step.word, step.next, *mispredicted++ != 0);
+    if (memo != nullptr && memo->times<kDetailed>(visit)) continue;
+    if (pipeline_.timeline() != nullptr) {
+      pipeline_.walk<true, true>(visit, *environment_);
+    } else {
+      pipeline_.walk<false, kDetailed>(visit, *environment_);
+    }
+  }
+}
+
+void Thread::time(std::span<const Step> steps, const uint32_t* trace, const uint8_t* mispredicted) {
+  if (detailed_) {
+    time<true>(steps, trace, mispredicted);
   } else {
-    pipeline_.walk<false, false>(visit, *environment_);
+    time<false>(steps, trace, mispredicted);
   }
 }
 
 size_t Thread::begin_block(const Block& block, const uint32_t* record, uint32_t next) {
-  const Visit visit = begin_visit(block, record, next);
+  const Visit visit = begin_visit(block, record, next, !predictor_->predicts(block, next));
   stepped_ = {visit, visit.block->ops, pipeline_.enter<true>(*visit.block, *environment_)};
   return stepped_.ops.size();
 }

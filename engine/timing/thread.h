@@ -13,6 +13,7 @@
 #include "timing/core.h"
 #include "timing/memo_limits.h"
 #include "timing/pipeline.h"
+#include "timing/step.h"
 #include "timing/timeline.h"
 
 namespace ciphersim::timing {
@@ -36,6 +37,10 @@ class Thread {
 
   // Times one execution of `block`. `record` is its trace record and `next` the address that followed it.
   void step(const Block& block, const uint32_t* record, uint32_t next);
+  // These two do the same for many executions. The first touches nothing that the second does, so it may run ahead on
+  // another thread of the host. `mispredicted` has a place for each step.
+  void predict(std::span<const Step> steps, uint8_t* mispredicted);
+  void time(std::span<const Step> steps, const uint32_t* trace, const uint8_t* mispredicted);
 
   // From the call's first fetch to its last retirement so far.
   [[nodiscard]] Cycle cycles() const { return retired() - call_start_; }
@@ -63,7 +68,9 @@ class Thread {
     Pipeline::Progress progress;
   };
 
-  Visit begin_visit(const Block& block, const uint32_t* record, uint32_t next);
+  template <bool kDetailed>
+  void time(std::span<const Step> steps, const uint32_t* trace, const uint8_t* mispredicted);
+  Visit begin_visit(const Block& block, const uint32_t* record, uint32_t next, bool mispredicted);
   ThreadBlock& bound_for_next(const Block& block);
   ThreadBlock& bound_of(const Block& block, RenamerState state);
   ThreadBlock& add_block(const Block& block, RenamerState state);
@@ -74,7 +81,7 @@ class Thread {
   Pipeline pipeline_;
   std::unique_ptr<Environment> environment_;
   std::unique_ptr<Memo> memo_;
-  BranchPredictor predictor_;
+  std::unique_ptr<BranchPredictor> predictor_;
   std::deque<ThreadBlock> blocks_;
   std::array<std::vector<ThreadBlock*>, RenamerState::kCount> bound_;  // Each is indexed by the block's id.
   UpperHalves upper_ = UpperHalves::clean;

@@ -3,6 +3,7 @@
 
 #include "timing/load_store_unit.h"
 #include "timing/pipeline.h"
+#include "timing/port_choice.h"
 
 namespace ciphersim::timing {
 
@@ -18,8 +19,14 @@ void Pipeline::walk(const Visit& visit, Asked& environment) {
 
 template <bool kDetailed, typename Asked>
 Pipeline::Progress Pipeline::enter(const ThreadBlock& block, Asked& environment) {
-  const Cycle fetched = environment.template fetch<kDetailed>(block.address, last_.fetched);
-  return {&block, 0, slots_, {.fetched = fetched, .dispatched = last_.dispatched, .retired = last_.retired}};
+  Cycle fetched = last_.fetched;
+  const Resident resident = environment.enter(fetched, kDetailed && front_end_ && front_end_->looks_up());
+  if (!resident.lines) fetched = environment.template fetch<kDetailed>(block.address, fetched);
+  return {&block,
+          resident,
+          block.instructions.data(),
+          slots_,
+          {.fetched = fetched, .dispatched = last_.dispatched, .retired = last_.retired}};
 }
 
 // Fetches the micro-op, and applies the rows for dispatch and retirement that need only the slots before it.
@@ -29,15 +36,18 @@ void Pipeline::fetch(const BoundOp& op, Progress& progress, Asked& environment) 
   progress.front_end_cycles = 0;
   if (op.fused) [[unlikely]]
     return;
-  const uint64_t slot = ++progress.slot;
+  const int64_t slot = progress.slot = constraints_.next_slot(progress.slot);
   const Stages previous = at;
   wait_for<Stage::fetched, Source::previous>(machine_, previous, op, at);
   constraints_.wait_for_slots<Stage::fetched>(slot, op, at);
-  if (op.new_line != 0) at.fetched = environment.template fetch<kDetailed>(op.new_line, at.fetched);
+  if (!progress.resident.lines && op.new_line != 0) [[unlikely]]
+    at.fetched = environment.template fetch<kDetailed>(op.new_line, at.fetched);
   if (kDetailed && op.starts_instruction && front_end_) {
-    const uint32_t index = progress.instruction++;
-    const Encoded& instruction = progress.block->instructions[index];
-    if (front_end_->looks_up(instruction) && !environment.holds(instruction, index)) front_end_->miss(instruction);
+    const Encoded& instruction = *progress.instruction++;
+    if (!progress.resident.micro_ops && instruction.piece.starts != 0 &&
+        !environment.holds(instruction, &instruction - progress.block->instructions.data())) {
+      front_end_->miss(instruction);
+    }
     progress.front_end_cycles = front_end_->deliver(instruction, at.fetched) - at.fetched;
     at.fetched += progress.front_end_cycles;
   }
@@ -67,7 +77,7 @@ void Pipeline::execute(const BoundOp& op, Progress& progress, Asked& environment
     enter_scheduler<kDetailed>(op, progress);
     issue<kDetailed>(progress);
     at.done = at.issued + op.latency_cycles;
-    if (kDetailed && op.slowed_when_full) at.done += core_.binder.full_scheduler_cycles(*progress.claim, at.dispatched);
+    if (kDetailed && op.slowed_when_full) at.done += PortBinder::full_scheduler_cycles(*progress.claim, at.dispatched);
     if (kDetailed && op.divides) [[unlikely]]
       at.done += environment.divide(op, index(), at.dispatched, at.issued);
   } else if (op.action == Action::rename_only) {
@@ -116,6 +126,10 @@ void Pipeline::wait_for_operands(const BoundOp& op, Stages& at) const {
   at.ready = 0;
   wait_for<Stage::ready, Source::operand>(machine_, {.done = last}, op, at);
   if (!kDetailed || op.domain == Domain::none) return;
+  const auto bit = [this](uint8_t source) { return static_cast<unsigned>(domain_[source]); };
+  static_assert((static_cast<unsigned>(Domain::integer) & static_cast<unsigned>(Domain::floating_point)) == 0);
+  if (((bit(first) | bit(second) | bit(third) | bit(fourth)) & ~static_cast<unsigned>(op.domain)) == 0) [[likely]]
+    return;
   for (const uint8_t source : op.sources) {
     if (!crosses_domains(domain_[source], op)) continue;
     wait_for<Stage::ready, Source::operand_across_domains>(machine_, {.done = ready_[source]}, op, at);
@@ -135,7 +149,10 @@ void Pipeline::enter_scheduler(const BoundOp& op, Progress& progress) {
 template <bool kDetailed>
 void Pipeline::issue(Progress& progress) {
   Stages& at = progress.at;
-  if (kDetailed && !progress.claim->choices.empty()) {
+  if (kDetailed && progress.claim->is_on_port) [[likely]] {
+    const int deferred = core_.issue.deferred_conflict(*progress.claim);
+    at.issued = core_.issue.book_port(*progress.claim, at.ready + deferred, at.dispatched);
+  } else if (kDetailed && !progress.claim->choices.empty()) {
     const auto [cycle, port] = core_.issue.book_any(*progress.claim, at.ready, at.dispatched);
     at.issued = cycle;
     progress.claim = port;

@@ -45,6 +45,10 @@ std::optional<std::string_view> Host::lacking_feature(const decode::Instruction&
   return std::nullopt;
 }
 
+bool Host::replaces_semantics(const decode::Instruction& instruction) const {
+  return !emulates && as_on_processors.contains(instruction.mnemonic) && !lacking_feature(instruction);
+}
+
 int Host::vector_bytes() const {
   if (lacks("avx")) return 16;
   return lacks("avx512f") || lacks("avx512bw") ? 32 : 64;  // Without the second, masks have only 16 bits.

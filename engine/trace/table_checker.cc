@@ -21,14 +21,14 @@ uint64_t cell_of(uint64_t address) {
 
 TableChecker::TableChecker(const decode::Image& image) : image_(image), chunks_(cell_of(layout::end) / kChunkCells) {}
 
-uint32_t& TableChecker::stored(uint64_t cell) {
+inline uint32_t& TableChecker::stored(uint64_t cell) {
   std::vector<uint32_t>& chunk = chunks_[cell / kChunkCells];
   if (chunk.empty()) [[unlikely]]
     chunk.resize(kChunkCells);
   return chunk[cell % kChunkCells];
 }
 
-void TableChecker::check(const TracedBlock& block, const uint32_t* record) {
+void TableChecker::check_events(const TracedBlock& block, const uint32_t* record) {
   for (const TableEvent& event : block.table_events) {
     switch (event.kind) {
       case TableEvent::Kind::store:
@@ -43,7 +43,7 @@ void TableChecker::check(const TracedBlock& block, const uint32_t* record) {
   }
 }
 
-void TableChecker::note_store(uint64_t address, uint64_t bytes) {
+inline void TableChecker::note_store(uint64_t address, uint64_t bytes) {
   if (bytes == 0) return;
   const uint64_t last = cell_of(std::min(address + bytes, layout::end) - 1);
   for (uint64_t cell = cell_of(address); cell <= last; ++cell) stored(cell) = epoch_;

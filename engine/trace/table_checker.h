@@ -16,9 +16,12 @@ class TableChecker {
  public:
   explicit TableChecker(const decode::Image& image);
 
-  void check(const TracedBlock& block, const uint32_t* record);
+  void check(const TracedBlock& block, const uint32_t* record) {
+    if (!block.table_events.empty()) check_events(block, record);
+  }
 
  private:
+  void check_events(const TracedBlock& block, const uint32_t* record);
   // Gives the epoch in which a cell of memory was last stored to.
   uint32_t& stored(uint64_t cell);
   void note_store(uint64_t address, uint64_t bytes);

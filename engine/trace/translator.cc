@@ -136,7 +136,7 @@ bool Translator::emit_instruction(const TracedBlock& block, size_t index) {
   const Instruction& instruction = block.instructions[index];
   if (processor_.faults_on(instruction)) return false;
   processor_.check(instruction, image_);
-  if (instruction.semantics) {
+  if (instruction.semantics && !processor_.host.replaces_semantics(instruction)) {
     set_parked(false);
     emit_semantics_call(block, index, *instruction.semantics);
     return true;
