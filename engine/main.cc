@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <iostream>
 
@@ -53,18 +54,26 @@ void run_to_end(trace::Executor& executor, Simulation& simulation) {
   }
 }
 
-json answer(const json& request) {
+// Freeing all that a run has built would take a tenth of a short one's time, so the process ends without that.
+[[noreturn]] void end_with(const json& answer, const char* path) {
+  std::ofstream(path) << answer.dump(-1, ' ', false, json::error_handler_t::replace);
+  std::_Exit(EXIT_SUCCESS);
+}
+
+[[noreturn]] void carry_out(const json& request, const char* answer_path) {
   const std::string command = request.at("command");
   if (command == "execute") run_natively(request.at("image"), read_program(request));
   const decode::X86Target target;
   const std::vector<decode::Extension> extensions = read_extensions(request);
   if (command == "assemble") {
-    return decode::assemble(target, extensions, request.at("source"), request.at("include"), request.at("object"));
+    end_with(decode::assemble(target, extensions, request.at("source"), request.at("include"), request.at("object")),
+             answer_path);
   }
   const decode::Decoder decoder(target, extensions);
-  if (command == "snippet") return snippet::answer(request, decoder, extensions, read_processor(request));
+  if (command == "snippet")
+    end_with(snippet::answer(request, decoder, extensions, read_processor(request)), answer_path);
   decode::Image image(request.at("image"));
-  if (command == "disassemble") return disassemble(image, decoder);
+  if (command == "disassemble") end_with(disassemble(image, decoder), answer_path);
 
   const std::vector<timing::Machine> machines = read_machines(request);
   const trace::Processor processor = read_processor(request);
@@ -108,7 +117,8 @@ json answer(const json& request) {
   const trace::Outside outside = executor.outside();
   json result{{"measured", simulation.measured}, {"inputs", outside.inputs}, {"refused_calls", outside.refused_calls}};
   if (program) result["program"] = executor.program_run();
-  return result;
+  companion.reset();  // This ends its process.
+  end_with(result, answer_path);
 }
 
 }  // namespace
@@ -118,9 +128,7 @@ int main(int argc, char** argv) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   try {
     if (argc != 3) throw std::invalid_argument("usage: ciphersim-engine REQUEST ANSWER");
-    const nlohmann::json answer = ciphersim::answer(nlohmann::json::parse(std::ifstream(argv[1])));
-    std::ofstream(argv[2]) << answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-    return 0;
+    ciphersim::carry_out(nlohmann::json::parse(std::ifstream(argv[1])), argv[2]);
   } catch (const ciphersim::Failure& failure) {
     std::cerr << failure.what() << '\n';
     return static_cast<int>(failure.blame());

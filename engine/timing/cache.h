@@ -59,13 +59,26 @@ class Cache {
     return use(place);
   }
 
-  // Does the same, and is quicker where the line is unlikely to have been used of late.
+  // Gives that line if it is where it was last found, and changes nothing.
+  [[nodiscard]] const Line* peek(uint64_t address) const {
+    const Line& line = lines_.data()[hints_[hint_of(number_of(address))]];
+    return line.tag == ~number_of(address) ? &line : nullptr;
+  }
+
+  // Does the same as `find`, and is quicker where the line is unlikely to have been used of late.
   [[gnu::noinline]] Line* search(uint64_t address) {
     const uint32_t number = number_of(address);
     const uint32_t* const set = tags_.data() + first_way_of(number);
     const uint32_t* const found = std::find(set, set + ways_, ~number);
     if (found == set + ways_) return nullptr;
     return use(hints_[hint_of(number)] = static_cast<uint32_t>(found - tags_.data()));
+  }
+
+  [[nodiscard]] uint32_t place_of(const Line& line) const { return static_cast<uint32_t>(&line - lines_.data()); }
+  // Makes the line at this place the most recently used.
+  Line* use(uint32_t place) {
+    last_uses_.data()[place] = ++uses_;
+    return lines_.data() + place;
   }
 
   Line& victim_for(uint64_t address) {
@@ -79,7 +92,7 @@ class Cache {
 
   Line& fill(Line& line, uint64_t address, Cycle requested, Cycle arrival) {
     const uint32_t number = number_of(address);
-    const auto place = static_cast<uint32_t>(&line - lines_.data());
+    const uint32_t place = place_of(line);
     ++fills_;
     tags_[place] = ~number;
     hints_[hint_of(number)] = place;
@@ -91,11 +104,6 @@ class Cache {
 
   static uint32_t hint_of(uint32_t number) { return (number * 0x9E3779B1) >> (32 - kHintBits); }
   [[nodiscard]] uint32_t first_way_of(uint32_t number) const { return number % sets_ * ways_; }
-
-  Line* use(uint32_t place) {
-    last_uses_.data()[place] = ++uses_;
-    return lines_.data() + place;
-  }
 
   int shift_;
   uint32_t sets_;

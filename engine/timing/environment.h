@@ -68,7 +68,7 @@ class Environment {
     return core_.divider.extra_cycles(record_ + op.trace_word, op.bytes, op.is_signed, issued, dispatched);
   }
 
-  // These three are those of LoadStoreUnit.
+  // These four are those of LoadStoreUnit.
   template <bool kDetailed>
   [[nodiscard, gnu::always_inline]] Feed feed(const BoundOp& op, uint32_t index, Cycle dispatched,
                                               Cycle operands_ready) {
@@ -77,6 +77,11 @@ class Environment {
   template <bool kDetailed>
   [[gnu::always_inline]] Loaded read(const BoundOp& op, uint32_t index, const Feed& feed, Cycle issued) {
     return data_.read<kDetailed>(op, predictors_[index], address_of(op), feed, issued);
+  }
+  template <bool kDetailed>
+  [[gnu::always_inline]] bool load_plainly(uint32_t index, uint16_t trace_word, uint32_t bytes, Cycle operands_ready,
+                                           const Stages& at) {
+    return data_.load_plainly<kDetailed>(predictors_[index], record_[trace_word], bytes, operands_ready, at);
   }
   template <bool kDetailed>
   [[gnu::always_inline]] void store(const BoundOp& op, uint32_t /*index*/, Stages& at) {

@@ -161,8 +161,10 @@ void IssueTable::index_port(int port, Cycle cycle) {
 
 void IssueTable::index_ports() {
   if (ports_ == 0) return;
-  busy_.assign(2 * (mask_ + 1) / kWordCycles * kWordPorts, {});
-  word_mask_ = busy_.size() - kWordPorts;
+  if (const size_t size = 2 * (mask_ + 1) / kWordCycles * kWordPorts; size != busy_.size()) {
+    busy_.assign(size, {});
+    word_mask_ = size - kWordPorts;
+  }
   for (Cycle cycle = begin_; cycle < booked_until_; ++cycle) {
     for (int port = 1; port <= ports_; ++port) index_port(port, cycle);
   }

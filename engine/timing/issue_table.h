@@ -210,7 +210,7 @@ class IssueTable {
     return busy_[((static_cast<uint64_t>(cycle) / (kWordCycles / kWordPorts)) & word_mask_) + port];
   }
   void clear_word(Cycle cycle);
-  // Brings the bits into line with one row's count for a port, or with all the rows.
+  // These set the bits that one row's count for a port calls for, and those of all the rows.
   void index_port(int port, Cycle cycle);
   void index_ports();
   // Keeps one-cycle operations off the port while the results pass. An older one that is already booked there cannot

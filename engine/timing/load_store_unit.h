@@ -54,6 +54,12 @@ class LoadStoreUnit {
   [[gnu::always_inline]] inline Loaded read(const BoundOp& op, LoadPredictor& predictor, uint32_t address,
                                             const Feed& feed, Cycle issued);
 
+  // Does both steps for a load that is near no store and hits in the cache, if it becomes ready in `ready`. Otherwise
+  // it says no, and has changed nothing.
+  template <bool kDetailed>
+  [[gnu::always_inline]] inline bool load_plainly(LoadPredictor& predictor, uint32_t address, uint32_t bytes,
+                                                  Cycle operands_ready, const Stages& at);
+
   // Given when a store is dispatched, addressed and issued, and the earliest that it may retire, this sets when it is
   // done, retired and committed.
   template <bool kDetailed>
@@ -83,6 +89,17 @@ class LoadStoreUnit {
   template <bool kDetailed>
   [[nodiscard]] bool waits_for_addresses(const LoadPredictor& predictor) const {
     return !predicts<kDetailed>() || predictor.waits_for_addresses();
+  }
+  template <bool kDetailed>
+  [[nodiscard, gnu::always_inline]] Cycle address_ready(const LoadPredictor& predictor, Cycle operands_ready) const {
+    Stages at{.ready = operands_ready};
+    if (waits_for_addresses<kDetailed>(predictor)) {
+      wait_for<Stage::ready, Source::unaddressed_store>(machine_, {.addressed = stores_addressed_}, BoundOp{}, at);
+    }
+    return at.ready;
+  }
+  [[gnu::always_inline]] bool is_near_store(uint32_t address, uint32_t bytes, Cycle dispatched) {
+    return committed_near(address) > dispatched || (address % kBlockBytes) + bytes > kBlockBytes;
   }
   Cycle& committed_near(uint32_t address) { return committed_near_[address % kPageBytes / kBlockBytes]; }
   [[gnu::always_inline]] inline Cycle feed_from_stores(const BoundOp& op, uint32_t address, Cycle dispatched,
@@ -118,16 +135,24 @@ Feed LoadStoreUnit::feed(const BoundOp& op, const LoadPredictor& predictor, uint
   Feed feed{.dispatched = dispatched, .operands_ready = operands_ready};
   Stages at{.ready = operands_ready};
   if (op.action == Action::load) [[likely]] {
-    if (waits_for_addresses<kDetailed>(predictor)) {
-      wait_for<Stage::ready, Source::unaddressed_store>(machine_, {.addressed = stores_addressed_}, op, at);
-    }
-    feed.is_near_store = committed_near(address) > dispatched || (address % kBlockBytes) + op.bytes > kBlockBytes;
+    at.ready = address_ready<kDetailed>(predictor, operands_ready);
+    feed.is_near_store = is_near_store(address, op.bytes, dispatched);
     if (feed.is_near_store) at.ready = feed_from_stores(op, address, dispatched, at.ready);
   } else if (op.action == Action::table_sync) {
     wait_for<Stage::ready, Source::feeding_store>(machine_, {.done = stores_done_}, op, at);
   }
   feed.ready = at.ready;
   return feed;
+}
+
+template <bool kDetailed>
+bool LoadStoreUnit::load_plainly(LoadPredictor& predictor, uint32_t address, uint32_t bytes, Cycle operands_ready,
+                                 const Stages& at) {
+  if (address_ready<kDetailed>(predictor, operands_ready) != at.ready || is_near_store(address, bytes, at.dispatched) ||
+      !core_.memory.hits(in_space<kDetailed>(address), bytes, at.issued, false)) [[unlikely]]
+    return false;
+  if constexpr (kDetailed) predictor.learn(false, false, 0);
+  return true;
 }
 
 Cycle LoadStoreUnit::feed_from_stores(const BoundOp& op, uint32_t address, Cycle dispatched, Cycle address_ready) {
@@ -153,7 +178,9 @@ Loaded LoadStoreUnit::read(const BoundOp& op, LoadPredictor& predictor, uint32_t
   }
   if (op.action == Action::cached_table_read) return {read_table_cache(op, in_space<kDetailed>(address), issued)};
   if (op.action == Action::table_read) {
-    return {core_.memory.read(in_space<kDetailed>(address), op.bytes, issued) + op.latency_cycles};
+    const uint64_t place = in_space<kDetailed>(address);
+    return {(core_.memory.hits(place, op.bytes, issued, false) ? issued : core_.memory.read(place, op.bytes, issued)) +
+            op.latency_cycles};
   }
   if (op.table < core_.table_caches.size()) core_.table_caches[op.table].flush();
   return {issued + op.latency_cycles};
@@ -161,6 +188,8 @@ Loaded LoadStoreUnit::read(const BoundOp& op, LoadPredictor& predictor, uint32_t
 
 template <bool kDetailed>
 Loaded LoadStoreUnit::load_from_cache(const BoundOp& op, uint32_t address, Cycle issued) {
+  if (core_.memory.hits(in_space<kDetailed>(address), op.bytes, issued, false)) [[likely]]
+    return {issued + op.latency_cycles};
   Loaded loaded{.done = core_.memory.read(in_space<kDetailed>(address), op.bytes, issued) + op.latency_cycles};
   if constexpr (kDetailed) {
     loaded.split_cycles = static_cast<int32_t>(core_.memory.split_load_cycles(address, op.bytes, issued));
@@ -214,9 +243,11 @@ Loaded LoadStoreUnit::load_near_store(const BoundOp& op, LoadPredictor& predicto
 
 template <bool kDetailed>
 void LoadStoreUnit::store(const BoundOp& op, uint32_t address, Stages& at) {
-  at.done = core_.memory.translate_data(in_space<kDetailed>(address), at.issued) + op.latency_cycles;
+  const uint64_t place = in_space<kDetailed>(address);
+  const bool hits = core_.memory.hits(place, op.bytes, at.issued, true);
+  at.done = (hits ? at.issued : core_.memory.translate_data(place, at.issued)) + op.latency_cycles;
   wait_for<Stage::retired, Source::self>(machine_, at, op, at);
-  at.retired = core_.memory.write(in_space<kDetailed>(address), op.bytes, at.retired);
+  if (!hits) at.retired = core_.memory.write(place, op.bytes, at.retired);
   at.committed = kDetailed ? commit(op, address, at.retired) : at.retired;
   stores_.add(address, op.bytes, at.dispatched, at.addressed, at.done, at.committed);
   for (uint32_t offset = 0; offset < op.bytes; offset += kBlockBytes) committed_near(address + offset) = at.committed;

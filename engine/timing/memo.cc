@@ -76,7 +76,15 @@ void Memo::catch_up() {
   if (new_answer_) log.push_back(*new_answer_);
   new_answer_.reset();
   recorded_ops_ = 0;
-  for (const Visit& visit : visits_) record(visit);
+  recorded_micro_ops_ = 0;
+  // A replay stops at a visit or an end, unless it has failed within the last visit, which the caller then records.
+  const bool has_failed_within = place_->kind != EventKind::visit && place_->kind != EventKind::end;
+  std::vector<Visit> visits;
+  for (const Event& event : log) {
+    if (event.kind == EventKind::visit) visits.push_back({blocks_[event.subject], event.address, event.flag});
+  }
+  if (has_failed_within) visits.pop_back();
+  for (const Visit& visit : visits) record(visit);
 }
 
 void Memo::interrupt() {
@@ -102,6 +110,9 @@ const Memo::Node* Memo::find_event(const Node* node, const Event& event) {
 }
 
 void Memo::record(const Visit& visit) {
+  if (visit.block->number >= blocks_.size()) blocks_.resize(visit.block->number + 1);
+  blocks_[visit.block->number] = visit.block;
+  recorded_micro_ops_ += visit.block->micro_ops;
   recorder_.visit(visit);
   if (detailed_) {
     pipeline_.walk<false, true>(visit, recorder_);
@@ -143,7 +154,7 @@ bool Memo::begin_stretch() {
   pipeline_.transfer(snapshot_);
   credit_ops_ -= kCreditPerSnapshot;
   const uint32_t state = table_.state_of(snapshot_.saved());
-  if (mode_ == Mode::recording && !is_full) table_.add(state_, recorder_.end(state, origin));
+  if (mode_ == Mode::recording && !is_full) table_.add(state_, recorder_.end(state, origin, recorded_micro_ops_));
   enter_state(state, origin);
   pipeline_is_at_start_ = true;
   return true;

@@ -51,6 +51,8 @@ class Memo {
   template <bool kDetailed>
   [[gnu::always_inline]] inline bool replay(const Visit& visit);
   template <bool kDetailed>
+  [[gnu::always_inline]] inline const Node* replay_plain_loads(const Node* node);
+  template <bool kDetailed>
   [[gnu::always_inline]] inline const Node* replay_read(const Node* node, const BoundOp& op);
   template <bool kDetailed>
   [[gnu::always_inline]] inline const Node* replay_store(const Node* node, const BoundOp& op);
@@ -74,6 +76,7 @@ class Memo {
   MemoTable table_;
   Recorder recorder_;
   Snapshot snapshot_;
+  std::vector<const ThreadBlock*> blocks_;  // It has each block that has been recorded, by its number.
   Mode mode_ = Mode::resting;
 
   // These describe the present stretch.
@@ -81,11 +84,10 @@ class Memo {
   Cycle origin_ = 0;
   bool pipeline_is_at_start_ = false;
   int64_t recorded_ops_ = 0;
+  uint32_t recorded_micro_ops_ = 0;
   // It ends only when the next visit comes, so a state never has to allow for the end of a call.
   bool is_complete_ = false;
-  // A replay has passed these visits, has left its row of nodes at these places, and expects this node.
-  std::vector<Visit> visits_;
-  uint64_t visited_micro_ops_ = 0;
+  // A replay has left its row of nodes at these places, and expects this node.
   std::vector<std::pair<const Node*, const Node*>> branches_;
   const Node* place_ = nullptr;
   std::optional<Event> new_answer_;  // The environment has given it, and the table lacks it.

@@ -36,20 +36,69 @@ MemorySystem::MemorySystem(const Machine& machine, Statistics& statistics)
       miss_registers_(shape_.outstanding_misses),
       bus_(shape_.bus_cycles == 0 ? kUnlimited : 1) {}
 
+Cycle MemorySystem::translate_data(uint64_t address, Cycle cycle) {
+  return shape_.perfect ? cycle : page_of(data_tlb_, address, cycle).usable_from(cycle);
+}
+
+Cycle MemorySystem::read(uint64_t address, uint32_t bytes, Cycle cycle) {
+  if (shape_.perfect) return cycle;
+  const Cycle first = read_line(address, cycle);
+  return crosses_line(address, bytes) ? later(first, read_line(address + bytes - 1, cycle)) : first;
+}
+
+Cycle MemorySystem::write(uint64_t address, uint32_t bytes, Cycle cycle) {
+  if (shape_.perfect) return cycle;
+  cycle = write_line(address, cycle);
+  return crosses_line(address, bytes) ? write_line(address + bytes - 1, cycle) : cycle;
+}
+
+inline Cycle MemorySystem::read_line(uint64_t address, Cycle cycle) {
+  const Cache::Line& page = page_of(data_tlb_, address, cycle);
+  cycle = page.usable_from(cycle);
+  const Cache::Line* line = l1d_.find(address);
+  if (line == nullptr || line->prefetched) return first_use(address, cycle, false).arrival;
+  remember(address, *line, page);
+  return line->usable_from(cycle);
+}
+
+inline Cycle MemorySystem::write_line(uint64_t address, Cycle cycle) {
+  Cache::Line* line = l1d_.find(address);
+  if (line == nullptr || line->prefetched) return first_use(address, cycle, true).accepted;
+  line->dirty = true;
+  if (const Cache::Line* page = data_tlb_.peek(address)) remember(address, *line, *page);
+  return cycle;
+}
+
+inline void MemorySystem::remember(uint64_t address, const Cache::Line& line, const Cache::Line& page) {
+  if (data_tlb_.line_bytes() < l1d_.line_bytes()) return;
+  recent_.add(l1d_.number_of(address), {.readable = later(line.arrival, page.arrival),
+                                        .writable = line.dirty ? page.arrival : INT64_MAX,
+                                        .line_place = l1d_.place_of(line),
+                                        .page_place = data_tlb_.place_of(page)});
+}
+
+// Every line of the data cache and of its TLB is filled here, so that no recent line outlives either.
+inline Cache::Line& MemorySystem::fill(Cache& cache, Cache::Line& victim, uint64_t address, Cycle requested,
+                                       Cycle arrival) {
+  if (&cache == &l1d_) recent_.forget(~victim.tag);
+  if (&cache == &data_tlb_) recent_.forget_all();
+  return cache.fill(victim, address, requested, arrival);
+}
+
 void MemorySystem::install(uint64_t address, uint64_t bytes) {
   const uint64_t end = address + bytes;
   for (Cache* cache : {&data_tlb_, &l3_, &l2_, &l1d_}) {
     for (uint64_t at = address; at < end; at = (at | (cache->line_bytes() - 1)) + 1) {
-      if (cache->find(at) == nullptr) cache->fill(cache->victim_for(at), at, 0, 0);
+      if (cache->find(at) == nullptr) fill(*cache, cache->victim_for(at), at, 0, 0);
       cache->find(at)->dirty = cache == &l1d_;
     }
   }
 }
 
 void MemorySystem::touch(uint64_t address, uint32_t bytes) {
-  const auto hits = [](Cache& cache, uint64_t at) {
+  const auto hits = [this](Cache& cache, uint64_t at) {
     if (cache.find(at) != nullptr) return true;
-    cache.fill(cache.victim_for(at), at, 0, 0);
+    fill(cache, cache.victim_for(at), at, 0, 0);
     return false;
   };
   for (const uint64_t at : {address, address + bytes - 1}) {
@@ -78,11 +127,9 @@ int MemorySystem::split_store(uint64_t address, uint32_t bytes) const {
   return crossings(address, bytes, kSmallPageBytes) == 0 ? cycles : std::max(cycles, shape_.page_split_store_cycles);
 }
 
-Cycle MemorySystem::tlb_miss(Cache& tlb, uint64_t address, Cycle cycle) {
+const Cache::Line& MemorySystem::tlb_miss(Cache& tlb, uint64_t address, Cycle cycle) {
   ++statistics_.tlb_misses;
-  const Cycle arrival = cycle + tlb_miss_cycles_;
-  tlb.fill(tlb.victim_for(address), address, cycle, arrival);
-  return arrival;
+  return fill(tlb, tlb.victim_for(address), address, cycle, cycle + tlb_miss_cycles_);
 }
 
 Cycle MemorySystem::fetch_miss(uint64_t address, Cycle cycle) {
@@ -136,7 +183,7 @@ std::pair<Cache::Line&, Cycle> MemorySystem::fill_data(uint64_t address, Cycle c
       use_bus(arrival);
     }
   }
-  return {l1d_.fill(line, address, cycle, arrival), accepted};
+  return {fill(l1d_, line, address, cycle, arrival), accepted};
 }
 
 Cycle MemorySystem::read_l2(uint64_t address, Cycle cycle) {

@@ -10,6 +10,7 @@
 #include "timing/cache.h"
 #include "timing/calendar.h"
 #include "timing/machine.h"
+#include "timing/recent_lines.h"
 #include "timing/statistics.h"
 #include "timing/stream_prefetcher.h"
 
@@ -22,7 +23,7 @@ class MemorySystem {
   Cycle fetch(uint64_t address, Cycle cycle) {
     if (shape_.perfect) return cycle;
     reach(cycle);
-    cycle = translate(instruction_tlb_, address, cycle);
+    cycle = page_of(instruction_tlb_, address, cycle).usable_from(cycle);
     const Cache::Line* line = l1i_.find(address);
     return line != nullptr ? line->usable_from(cycle) : fetch_miss(address, cycle);
   }
@@ -32,22 +33,21 @@ class MemorySystem {
   // Fetch has come this far, so no later request of the thread is earlier.
   void reach(Cycle cycle) { now_ = cycle; }
 
-  [[gnu::always_inline]] Cycle translate_data(uint64_t address, Cycle cycle) {
-    return shape_.perfect ? cycle : translate(data_tlb_, address, cycle);
+  // This is the quick way of most accesses. If it says yes, the access is within one line and has been made, and
+  // nothing has delayed it. If not, nothing has changed, and the caller goes on with the methods below.
+  [[gnu::always_inline]] bool hits(uint64_t address, uint32_t bytes, Cycle cycle, bool writes) {
+    const RecentLines::Entry* entry = recent_.find(l1d_.number_of(address), l1d_.number_of(address + bytes - 1));
+    if (entry == nullptr || cycle < (writes ? entry->writable : entry->readable)) [[unlikely]]
+      return shape_.perfect;
+    l1d_.use(entry->line_place);
+    data_tlb_.use(entry->page_place);
+    return true;
   }
 
-  [[gnu::always_inline]] Cycle read(uint64_t address, uint32_t bytes, Cycle cycle) {
-    if (shape_.perfect) return cycle;
-    const Cycle first = read_line(address, cycle);
-    return crosses_line(address, bytes) ? std::max(first, read_second_line(address + bytes - 1, cycle)) : first;
-  }
-
+  Cycle translate_data(uint64_t address, Cycle cycle);
+  Cycle read(uint64_t address, uint32_t bytes, Cycle cycle);
   // A store that misses waits for a miss register, but not for the line.
-  [[gnu::always_inline]] Cycle write(uint64_t address, uint32_t bytes, Cycle cycle) {
-    if (shape_.perfect) return cycle;
-    cycle = write_line(address, cycle);
-    return crosses_line(address, bytes) ? write_line(address + bytes - 1, cycle) : cycle;
-  }
+  Cycle write(uint64_t address, uint32_t bytes, Cycle cycle);
 
   // Gives the cycles that a load loses if it crosses a line or a page, those of waiting for earlier such loads
   // included.
@@ -73,24 +73,9 @@ class MemorySystem {
     return l1d_.number_of(address) != l1d_.number_of(address + bytes - 1);
   }
 
-  [[gnu::always_inline]] Cycle translate(Cache& tlb, uint64_t address, Cycle cycle) {
+  [[gnu::always_inline]] const Cache::Line& page_of(Cache& tlb, uint64_t address, Cycle cycle) {
     const Cache::Line* entry = tlb.find(address);
-    return entry != nullptr ? entry->usable_from(cycle) : tlb_miss(tlb, address, cycle);
-  }
-
-  [[gnu::always_inline]] Cycle read_line(uint64_t address, Cycle cycle) {
-    cycle = translate(data_tlb_, address, cycle);
-    const Cache::Line* line = l1d_.find(address);
-    if (line != nullptr && !line->prefetched) [[likely]]
-      return line->usable_from(cycle);
-    return first_use(address, cycle, false).arrival;
-  }
-
-  [[gnu::always_inline]] Cycle write_line(uint64_t address, Cycle cycle) {
-    Cache::Line* line = l1d_.find(address);
-    if (line == nullptr || line->prefetched) return first_use(address, cycle, true).accepted;
-    line->dirty = true;
-    return cycle;
+    return entry != nullptr ? *entry : tlb_miss(tlb, address, cycle);
   }
 
   struct Request {
@@ -98,10 +83,13 @@ class MemorySystem {
     Cycle arrival;
   };
 
-  [[gnu::noinline]] Cycle read_second_line(uint64_t address, Cycle cycle) { return read_line(address, cycle); }
+  Cycle read_line(uint64_t address, Cycle cycle);
+  Cycle write_line(uint64_t address, Cycle cycle);
+  void remember(uint64_t address, const Cache::Line& line, const Cache::Line& page);
+  Cache::Line& fill(Cache& cache, Cache::Line& victim, uint64_t address, Cycle requested, Cycle arrival);
   [[nodiscard]] int split_store(uint64_t address, uint32_t bytes) const;
   Cycle split_load(uint64_t address, uint32_t bytes, Cycle issued);
-  Cycle tlb_miss(Cache& tlb, uint64_t address, Cycle cycle);
+  const Cache::Line& tlb_miss(Cache& tlb, uint64_t address, Cycle cycle);
   Cycle fetch_miss(uint64_t address, Cycle cycle);
   Request first_use(uint64_t address, Cycle cycle, bool writes);
   // Gives the line, and the cycle in which a miss register took the request.
@@ -119,6 +107,7 @@ class MemorySystem {
   Cycle now_ = 0;
   Cycle other_thread_from_ = INT64_MAX;
   Cache l1i_, l1d_, l2_, l3_, instruction_tlb_, data_tlb_;
+  RecentLines recent_;
   Calendar miss_registers_, bus_;
   Calendar split_loads_{1};
   StreamPrefetcher streams_{shape_.l2_prefetch_streams, shape_.l2_prefetch_lines};

@@ -35,7 +35,7 @@ void Pipeline::transfer(Snapshot& snapshot) {
   Stages earliest;
   for (const Stage stage : kStages) earliest[stage] = snapshot.origin();
   earliest.fetched = last.fetched;
-  earliest.retired = last.retired;
+  earliest.retired = later(earliest.retired, last.retired);
 
   const Cycle long_ready = earliest.ready - longest_operand_delay(machine);
   for (Cycle& cycle : ready) cycle = later(cycle, long_ready);
@@ -104,7 +104,7 @@ void IssueTable::transfer(Snapshot& snapshot, Cycle dispatch) {
                                 later_part, later_parts, is_later_part, closes_for, while_closed, has_sequel,
                                 is_on_port, binding, scheduler_of_port] = Claim{};
   if (snapshot.is_restoring()) {
-    for (Cycle at = begin; at < booked_until; ++at) std::fill_n(row(at), stride, 0);
+    release_through(booked_until + kWordCycles);
   } else {
     // Only port binding can tell whether the row of `dispatch` has been released.
     release_through(ports == 0 ? dispatch : dispatch - 1);

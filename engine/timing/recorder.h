@@ -25,8 +25,8 @@ class Recorder {
   }
 
   // Ends the stretch in a state with this origin, and gives all its events.
-  const std::vector<Event>& end(uint32_t state, Cycle origin) {
-    log_.push_back({.kind = EventKind::end, .answer = {origin - origin_}, .subject = state});
+  const std::vector<Event>& end(uint32_t state, Cycle origin, uint32_t micro_ops) {
+    log_.push_back({.kind = EventKind::end, .answer = {origin - origin_}, .subject = state, .address = micro_ops});
     return log_;
   }
 
@@ -77,8 +77,7 @@ class Recorder {
                          .subject = index};
     const Event& known = answer(question, [&](Event& event) {
       const Loaded loaded = environment_.read<kDetailed>(op, index, feed, issued);
-      event.answer = {feed.ready - origin_, loaded.done - origin_};
-      event.flag = loaded.misordered;
+      answer_read(event, op, feed.ready - origin_, loaded.done - origin_, loaded.misordered);
     });
     return {origin_ + known.answer[1], known.flag};
   }

@@ -12,7 +12,7 @@ bool Memo::replay(const Visit& visit) {
   const BoundOp* const ops = block.ops.data();
   const Node* node = place_;
   if (node->kind == EventKind::end) {
-    replayed_micro_ops_ += visited_micro_ops_;
+    replayed_micro_ops_ += node->address;
     enter_state(node->subject, origin_ + node->answer[0]);
     pipeline_is_at_start_ = false;
     node = place_;
@@ -42,8 +42,9 @@ bool Memo::replay(const Visit& visit) {
   const bool is_same = lines == (node->answer[0] != 0) && micro_ops == (node->answer[1] != 0);
   if (!follows(is_same ? node : find_answer(node, false, lines ? 1 : 0, micro_ops ? 1 : 0))) return false;
   for (;;) {
+    node = replay_plain_loads<kDetailed>(node);
     const Node* matched = node;
-    if (node->kind == EventKind::read) [[likely]] {
+    if (node->kind == EventKind::read) {
       matched = replay_read<kDetailed>(node, ops[node->subject]);
     } else if (node->kind == EventKind::store) {
       matched = replay_store<kDetailed>(node, ops[node->subject]);
@@ -62,9 +63,23 @@ bool Memo::replay(const Visit& visit) {
     if (!follows(matched)) return false;
   }
   place_ = node;
-  visits_.emplace_back(visit.block, visit.next, visit.mispredicted);
-  visited_micro_ops_ += block.micro_ops;
   return true;
+}
+
+// Gives the first node from this one on that is no plain load, or whose load is not plain this time.
+template <bool kDetailed>
+const Memo::Node* Memo::replay_plain_loads(const Node* node) {
+  Environment& environment = environment_;
+  const Cycle origin = origin_;
+  for (; node->kind == EventKind::read && node->address != 0; ++node) {
+    const Stages at{
+        .dispatched = origin + node->asked[0], .ready = origin + node->answer[0], .issued = origin + node->asked[2]};
+    const auto trace_word = static_cast<uint16_t>(node->address);
+    if (!environment.load_plainly<kDetailed>(node->subject, trace_word, node->address >> 16, origin + node->asked[1],
+                                             at))
+      break;
+  }
+  return node;
 }
 
 template <bool kDetailed>
@@ -81,8 +96,7 @@ const Memo::Node* Memo::replay_read(const Node* node, const BoundOp& op) {
   if (loaded.done - origin == known->answer[1] && loaded.misordered == known->flag) [[likely]]
     return known == node ? node : branch_to(node, known);
   Event event = known->as<Cycle>();
-  event.answer[1] = loaded.done - origin;
-  event.flag = loaded.misordered;
+  answer_read(event, op, feed.ready - origin, loaded.done - origin, loaded.misordered);
   return find_event(node, event);
 }
 
@@ -110,8 +124,6 @@ void Memo::enter_state(uint32_t state, Cycle origin) {
   state_ = state;
   origin_ = origin;
   place_ = table_.nodes() + table_.root_of(state);
-  visits_.clear();
-  visited_micro_ops_ = 0;
   branches_.clear();
 }
 

@@ -32,14 +32,12 @@ class TaggedPredictor {
       const uint64_t key = (hashes_[level] + site) * kMultiplier;
       Entry& entry = tables_[level][key >> 40];
       const uint32_t tag = static_cast<uint32_t>(key >> 8) | 1;
-      // These are selections, since the host cannot predict branches on them.
-      const bool is_known = entry.tag == tag, is_right = entry.next == next;
-      predicted = select(is_known, entry.next, predicted);
-      const uint32_t confidence = select(is_known, entry.confidence, 0);
-      entry.next = select(confidence == 0, next, entry.next);
-      entry.confidence =
-          select(is_known && is_right, std::min(confidence + 1, 3U), confidence - (confidence != 0 ? 1 : 0));
-      entry.tag = tag;
+      if (entry.tag == tag) {
+        predicted = entry.next;
+        train(entry, next);
+      } else {
+        entry = {tag, next, 0};
+      }
     }
     // Fetch goes straight past a branch that it does not know. Only a taken branch needs an entry.
     if (known_.find(site) == nullptr) {
@@ -57,7 +55,7 @@ class TaggedPredictor {
   struct Entry {
     uint32_t tag = 0;
     uint32_t next = 0;
-    uint32_t confidence = 0;
+    uint8_t confidence = 0;
   };
 
   static CacheShape target_buffer_of(const BranchKeys& shape) {
@@ -65,8 +63,14 @@ class TaggedPredictor {
     return {.lines = entries, .ways = std::min(entries, 8), .line_bytes = 1};
   }
 
-  static uint32_t select(bool condition, uint32_t chosen, uint32_t other) {
-    return other ^ ((chosen ^ other) & -static_cast<uint32_t>(condition));
+  static void train(Entry& entry, uint32_t next) {
+    if (entry.next == next) {
+      if (entry.confidence < 3) ++entry.confidence;
+    } else if (entry.confidence == 0) {
+      entry.next = next;
+    } else {
+      --entry.confidence;
+    }
   }
 
   void follow(uint32_t step) {

@@ -175,6 +175,8 @@ Loaded Pipeline::access_memory(const BoundOp& op, uint32_t index, Progress& prog
     at.addressed = 0;
     wait_for<Stage::addressed, Source::address_operand>(machine_, address_operand, op, at);
     wait_for<Stage::addressed, Source::self>(machine_, at, op, at);
+    at.retired =
+        later(at.retired, at.dispatched);  // This changes no result, and makes equal questions of equal states.
     environment.template store<kDetailed>(op, index, at);
   } else {
     const Feed feed = environment.template feed<kDetailed>(op, index, at.dispatched, at.ready);
