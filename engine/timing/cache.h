@@ -104,7 +104,8 @@ class Cache {
 
   static uint32_t hint_of(uint32_t number) { return (number * 0x9E3779B1) >> (32 - kHintBits); }
   [[nodiscard]] uint32_t first_way_of(uint32_t number) const {
- return ((sets_ & (sets_ - 1)) == 0 ? number & (sets_ - 1) : number % sets_) * ways_; }
+    return ((sets_ & (sets_ - 1)) == 0 ? number & (sets_ - 1) : number % sets_) * ways_;
+  }
 
   int shift_;
   uint32_t sets_;

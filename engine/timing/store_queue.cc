@@ -35,6 +35,7 @@ void StoreQueue::compact(Cycle dispatch) {
   full_at_ = pieces_.size() < most_pieces_ ? first_piece_ + pieces_.size() - kSparePieces : UINT64_MAX;
   for (Piece& piece : live) {
     piece.older = std::exchange(youngest_[hash(piece.granule)], next_piece_);
+    piece.chain_bytes = UINT8_MAX;
     pieces_[next_piece_++] = piece;
   }
 }

@@ -40,6 +40,7 @@ class StoreQueue {
     uint32_t granule;
     uint8_t live_bytes;
     uint8_t store_bytes;
+    uint8_t chain_bytes;  // No piece in flight, from this one down its chain, has any other byte of its granule.
   };
 
   // Calls `visit(granule, byte mask)` for each granule of an access.
@@ -74,8 +75,9 @@ void StoreQueue::add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle add
   const uint64_t store = ++stores_;
   for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) __attribute__((always_inline)) {
     uint64_t& youngest = youngest_[hash(granule)];
-    uint8_t unclaimed = mask;
-    for (uint64_t* link = &youngest; in_flight(*link, dispatch);) {
+    const uint8_t chain_bytes = in_flight(youngest, dispatch) ? pieces_[youngest].chain_bytes : 0;
+    uint8_t unclaimed = mask & chain_bytes;
+    for (uint64_t* link = &youngest; unclaimed != 0 && in_flight(*link, dispatch);) {
       Piece& older = pieces_[*link];
       if (older.granule == granule) {
         unclaimed &= ~older.live_bytes;
@@ -86,9 +88,16 @@ void StoreQueue::add(uint32_t address, uint32_t bytes, Cycle dispatch, Cycle add
       } else {
         link = &older.older;
       }
-      if (unclaimed == 0) break;
     }
-    pieces_[next_piece_] = {youngest, store, address_known, done, retired, granule, mask, static_cast<uint8_t>(bytes)};
+    pieces_[next_piece_] = {youngest,
+                            store,
+                            address_known,
+                            done,
+                            retired,
+                            granule,
+                            mask,
+                            static_cast<uint8_t>(bytes),
+                            static_cast<uint8_t>(chain_bytes | mask)};
     youngest = next_piece_++;
   });
 }
@@ -100,6 +109,7 @@ StoreQueue::Overlap StoreQueue::find(uint32_t address, uint32_t bytes, Cycle dis
   for_each_granule(address, bytes, [&](uint32_t granule, uint8_t mask) __attribute__((always_inline)) {
     for (uint64_t at = youngest_[hash(granule)]; in_flight(at, dispatch); at = pieces_[at].older) {
       const Piece& piece = pieces_[at];
+      if ((piece.chain_bytes & mask) == 0) break;
       if (piece.granule != granule || (piece.live_bytes & mask) == 0) continue;
       if (youngest == nullptr || piece.store != youngest->store) {
         is_covered &= youngest == nullptr;

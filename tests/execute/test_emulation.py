@@ -140,6 +140,34 @@ def test_emulate_gives_the_host_none_of_these_instructions(libraries, tmp_path):
     assert newer_instructions() or not has_feature("avx512bw")
 
 
+@pytest.mark.skipif(not (has_feature("aes") and has_feature("pclmulqdq")), reason="this processor has no AES-NI")
+def test_the_host_executes_aes_ni_only_in_place_of_the_shipped_semantics(tmp_path):
+    def run(switches, **options):
+        _, call = execute("aes-gcm/aesni", switches | {"translated_code": tmp_path / "code"}, **options)
+        command = ["objdump", "-D", "-b", "binary", "-m", "i386:x86-64", tmp_path / "code"]
+        listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        return set(re.findall(r"\t(aesenc |pclmul)", listing)), call["machines"][0]["cycles"]
+
+    on_host, cycles = run({})
+    assert on_host == {"aesenc ", "pclmul"}
+    assert run({"emulate": True}) == (set(), cycles)
+    assert run({"hidden_host_features": ["aes"]}) == ({"pclmul"}, cycles)
+
+
+def test_your_definition_of_a_stock_instruction_runs_even_if_the_host_has_it(assembly, tmp_path):
+    definition = tmp_path / "aesenc.toml"
+    definition.write_text(
+        'format = 1\nmnemonic = "aesenc"\nsummary = "A copy"\nsemantics = "op->state = op->key;"\n'
+        'operands = [{ name = "key", kind = "xmm" }, { name = "state", kind = "xmm", access = "modify" }]\n'
+        'class = "sbox"\ntiming = { latency = 1 }\n'
+    )
+    outputs = [
+        ciphersim.run(assembly(f"{mnemonic} (%rsi), %xmm0; movdqa %xmm0, (%rdi)"), isa=definition).output_sha256[0]
+        for mnemonic in ("aesenc", "movdqa")
+    ]
+    assert outputs[0] == outputs[1]
+
+
 @pytest.mark.parametrize("flags", ["-march=icelake-server -mprefer-vector-width=512", "-march=znver4"])
 def test_compiled_code_gives_what_it_gives_without_avx512(flags):
     output, call = on_every_host(PROGRAMS / "compiled.c", cflags=f"-O3 {flags}", bytes=4000)

@@ -61,8 +61,9 @@ def test_the_aes_and_pclmul_definitions_equal_this_processor(assembly):
         f"{mnemonic} {64 * at + 32}(%rsi), %xmm1; movdqa %xmm1, {64 * at + 16}(%rdi)"
         for at, mnemonic in enumerate(mnemonics * 6)
     ]
-    simulated, native = ciphersim.run(assembly("\n".join(lines)), backend=["builtin", "native"]).output_sha256
-    assert simulated == native
+    kernel = assembly("\n".join(lines))
+    (simulated,) = ciphersim.run(kernel, emulate=True).output_sha256
+    assert [simulated] == list(ciphersim.run(kernel, backend="native").output_sha256)
 
 
 def test_assembly_and_disassembly_round_trip(cli, assembly, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from ciphersim.backends.builtin.simulation import simulate
 from ciphersim.execute.request import make_request
+from ciphersim.support import paths
 from ciphersim.sweeps.plan import plan_rows
 
 MACHINES = ["4w", "8w+", "westmere", "skylake", "icelake", "zen3", "zen5"]
@@ -25,6 +26,13 @@ def test_memoisation_changes_no_count(kernel, size):
     memoised, plain = both_walks(kernel, size, MACHINES)
     assert sum(result.pop("replayed_micro_ops") for result in memoised) > 0
     assert sum(result.pop("replayed_micro_ops") for result in plain) == 0
+    assert memoised == plain
+
+
+def test_code_that_mispredicts_often_is_replayed_on_a_real_core():
+    (memoised,), (plain,) = both_walks(str(paths.ROOT / "benchmarks" / "insertion_sort.c"), 16384, ["skylake"])
+    assert memoised.pop("replayed_micro_ops") > memoised["statistics"]["micro_ops"]  # The warm-up has as many again.
+    assert plain.pop("replayed_micro_ops") == 0
     assert memoised == plain
 
 
