@@ -19,13 +19,20 @@ LATENCY_SWEEPS = {
 }
 LATENCIES = (2, 4, 8)
 LARGE = 0.05
-# gem5 does these things differently. Each has the settings that bring the built-in model nearer to it, or gem5 to ours.
-CAUSES: dict[str, tuple[str, dict[str, Any]]] = {
-    "gem5's loads pass stores whose addresses are unknown": ("builtin", {"memory.disambiguation": "perfect"}),
-    "gem5 has no TLB misses": ("builtin", {"tlb.miss_latency": 0}),
-    "gem5 fetches one cache line a cycle": ("gem5", {f"cache.{name}.line_bytes": 128 for name in ("l1i", "l1d", "l2")}),
-    "gem5 frees window and queue entries later": ("gem5", {"core.window": 512, "core.load_store_queue": 512}),
-    "gem5's caches are indexed by physical address": ("gem5", {"cache.l1d.ways": 16, "cache.l1i.ways": 16}),
+BOTH = ("builtin", "gem5")
+# gem5 does these things differently. Each has the back ends and the settings that take the difference away. Those that
+# need no run of gem5 come first.
+CAUSES: dict[str, tuple[Sequence[str], dict[str, Any]]] = {
+    "gem5's loads pass stores whose addresses are unknown": (["builtin"], {"memory.disambiguation": "perfect"}),
+    "gem5 has no TLB misses": (["builtin"], {"tlb.miss_latency": 0}),
+    "gem5 drops prefetches while misses are waiting": (BOTH, {"memory.prefetcher": "none"}),
+    "gem5 drops prefetches, and has no TLB misses": (BOTH, {"memory.prefetcher": "none", "tlb.miss_latency": 0}),
+    "gem5 fetches one cache line a cycle": (
+        ["gem5"],
+        {f"cache.{name}.line_bytes": 128 for name in ("l1i", "l1d", "l2")},
+    ),
+    "gem5 frees window and queue entries later": (["gem5"], {"core.window": 512, "core.load_store_queue": 512}),
+    "gem5's caches are indexed by physical address": (["gem5"], {"cache.l1d.ways": 16, "cache.l1i.ways": 16}),
 }
 
 
@@ -75,8 +82,9 @@ def study(
     report.table("speedups", speedups, "ext over stock, on the same machine.")
     report.heading("Large differences")
     report.text(
-        f"For each difference in cycles above {LARGE:.0%}, each known cause was taken out in turn. The table names the "
-        "one that closed most of the gap, if it closed at least half, and the difference that then remained."
+        f"For each difference in cycles above {LARGE:.0%}, each known cause was taken out in turn, until one closed "
+        "three quarters of the gap. The table names the one that closed most, if it closed at least half, and the "
+        "difference that then remained."
     )
     report.table("causes", _causes(cycles[cycles.difference.abs() > LARGE], options), "Measured causes.")
     report.heading("Latency sweeps")
@@ -115,10 +123,12 @@ def _causes(large: pandas.DataFrame, options: dict[str, Any]) -> pandas.DataFram
     lines = []
     for row in large.reset_index().to_dict("records"):
         remaining = {}
-        for cause, (backend, settings) in CAUSES.items():
-            changed = ciphersim.run(row["kernel"], machine=row["machine"], backend=backend, set=settings, **options)
-            cycles = row | {backend: changed.cycles[0]}
+        for cause, (backends, settings) in CAUSES.items():
+            changed = ciphersim.run(row["kernel"], machine=row["machine"], backend=backends, set=settings, **options)
+            cycles = row | dict(zip(changed.backend, changed.cycles, strict=True))
             remaining[cause] = cycles["gem5"] / cycles["builtin"] - 1
+            if abs(remaining[cause]) <= abs(row["difference"]) / 4:
+                break
         cause, rest = min(remaining.items(), key=lambda item: abs(item[1]))
         line = {key: row[key] for key in ("kernel", "machine", "difference")}
         found = abs(rest) <= abs(row["difference"]) / 2
