@@ -39,8 +39,7 @@ class InstructionSet:
     @property
     def as_on_processors(self) -> list[str]:
         """These shipped definitions say what processors do, so a host that has one may execute it, which is faster."""
-        added = {item.mnemonic for item in self.added}
-        return [item.mnemonic for item in self.shipped if not item.is_new and item.mnemonic not in added]
+        return [item.mnemonic for item in self.shipped if not item.is_new]
 
     @property
     def state_registers(self) -> list[StateRegister]:

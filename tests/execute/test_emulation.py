@@ -155,17 +155,15 @@ def test_the_host_executes_aes_ni_only_in_place_of_the_shipped_semantics(tmp_pat
 
 
 def test_your_definition_of_a_stock_instruction_runs_even_if_the_host_has_it(assembly, tmp_path):
-    definition = tmp_path / "aesenc.toml"
+    definition = tmp_path / "pmaxub.toml"
     definition.write_text(
-        'format = 1\nmnemonic = "aesenc"\nsummary = "A copy"\nsemantics = "op->state = op->key;"\n'
-        'operands = [{ name = "key", kind = "xmm" }, { name = "state", kind = "xmm", access = "modify" }]\n'
-        'class = "sbox"\ntiming = { latency = 1 }\n'
+        'format = 1\nmnemonic = "pmaxub"\nsummary = "A copy"\nsemantics = "op->dest = op->source;"\n'
+        'operands = [{ name = "source", kind = "xmm" }, { name = "dest", kind = "xmm", access = "modify" }]\n'
+        'class = "logical"\ntiming = { latency = 1 }\n'
     )
-    outputs = [
-        ciphersim.run(assembly(f"{mnemonic} (%rsi), %xmm0; movdqa %xmm0, (%rdi)"), isa=definition).output_sha256[0]
-        for mnemonic in ("aesenc", "movdqa")
-    ]
-    assert outputs[0] == outputs[1]
+    kernels = (f"pcmpeqb %xmm0, %xmm0; {name} (%rsi), %xmm0; movdqa %xmm0, (%rdi)" for name in ("pmaxub", "movdqa"))
+    redefined, copied = (ciphersim.run(assembly(code), isa=definition).output_sha256[0] for code in kernels)
+    assert redefined == copied
 
 
 @pytest.mark.parametrize("flags", ["-march=icelake-server -mprefer-vector-width=512", "-march=znver4"])
