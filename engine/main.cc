@@ -70,8 +70,9 @@ void run_to_end(trace::Executor& executor, Simulation& simulation) {
              answer_path);
   }
   const decode::Decoder decoder(target, extensions);
-  if (command == "snippet")
+  if (command == "snippet") {
     end_with(snippet::answer(request, decoder, extensions, read_processor(request)), answer_path);
+  }
   decode::Image image(request.at("image"));
   if (command == "disassemble") end_with(disassemble(image, decoder), answer_path);
 

@@ -49,9 +49,9 @@ class Backlog {
   void predict(Batch& batch);
   void time(Batch& batch);
 
-  std::deque<Thread>& threads_;
   // These are used in turn. With several waiting, the worker need not sleep while the guest's thread wakes up.
   std::array<Batch, 4> batches_;
+  std::deque<Thread>& threads_;
   Batch* filling_ = batches_.data();
   size_t chunk_start_ = 0;
   std::thread worker_;

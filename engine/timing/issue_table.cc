@@ -21,7 +21,6 @@ IssueTable::IssueTable(int issue_width, int scheduler, int ports)
       stride_(stride_for(ports)),
       rows_((mask_ + 1) * stride_) {
   std::fill_n(is_port_.begin() + 1, ports, 1);
-  index_ports();
 }
 
 void IssueTable::add_pool(int pool) {
@@ -84,7 +83,7 @@ void IssueTable::book_results(const Claim& port, Cycle issued, Cycle dispatch) {
     int& used = row(first + at)[port.shared.pool];
     if (used == kQuickSlots) ++deferred_conflicts_[port.shared.pool];
     used |= kResultSlots;
-    index_port(port.shared.pool, first + at);
+    mark_busy(port.shared.pool, first + at);
   }
 }
 
@@ -108,7 +107,7 @@ void IssueTable::take(const Claim& claim, Cycle cycle) {
   booked_until_ = std::max(booked_until_, cycle + claim.busy_cycles);
   ++row(cycle)[0];
   row(cycle)[claim.shared.pool] += claim.shared.slots;
-  if (claim.shared.pool != 0 && claim.shared.pool <= ports_) index_port(claim.shared.pool, cycle);
+  if (claim.shared.pool != 0 && claim.shared.pool <= ports_) mark_busy(claim.shared.pool, cycle);
   for (int busy = 0; busy < claim.busy_cycles; ++busy) row(cycle + busy)[claim.own.pool] += claim.own.slots;
 }
 
@@ -136,37 +135,26 @@ void IssueTable::make_room(Cycle cycle, Cycle dispatch) {
   rows_ = std::move(rows);
   mask_ = size - 1;
   end_ = begin_ + size;
-  index_ports();
+  busy_ = BusyPorts(ports_, size);
+  mark_all_busy();
 }
 
 void IssueTable::release_through(Cycle cycle) {
   for (Cycle at = begin_, last = std::min(cycle + 1, booked_until_); at < last; ++at) release_row(at);
   for (Cycle at = begin_ & -kWordCycles; at + kWordCycles <= cycle + 1 && at < booked_until_; at += kWordCycles) {
-    clear_word(at);
+    busy_.clear_word(at);
   }
   begin_ = std::max(begin_, cycle + 1);
   end_ = begin_ + mask_ + 1;
 }
 
-void IssueTable::clear_word(Cycle cycle) {
-  if (ports_ != 0) std::fill_n(&busy_of(1, cycle), ports_, Busy{});
+void IssueTable::mark_busy(int port, Cycle cycle) {
+  if (const int used = row(cycle)[port]; used != 0) busy_.close(port, cycle, used > kResultSlots);
 }
 
-void IssueTable::index_port(int port, Cycle cycle) {
-  const int used = row(cycle)[port];
-  Busy& busy = busy_of(port, cycle);
-  busy.for_quick |= uint64_t{used != 0} << (cycle & (kWordCycles - 1));
-  busy.for_long |= uint64_t{used > kResultSlots} << (cycle & (kWordCycles - 1));
-}
-
-void IssueTable::index_ports() {
-  if (ports_ == 0) return;
-  if (const size_t size = 2 * (mask_ + 1) / kWordCycles * kWordPorts; size != busy_.size()) {
-    busy_.assign(size, {});
-    word_mask_ = size - kWordPorts;
-  }
+void IssueTable::mark_all_busy() {
   for (Cycle cycle = begin_; cycle < booked_until_; ++cycle) {
-    for (int port = 1; port <= ports_; ++port) index_port(port, cycle);
+    for (int port = 1; port <= ports_; ++port) mark_busy(port, cycle);
   }
 }
 

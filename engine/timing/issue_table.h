@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "timing/busy_ports.h"
 #include "timing/machine.h"
 
 namespace ciphersim::timing {
@@ -75,8 +76,8 @@ class IssueTable {
   [[gnu::always_inline]] Cycle enter_scheduler(Cycle dispatch) {
     if (scheduler_ == kUnlimited) return dispatch;
     if (waiting_ >= scheduler_) {
-      for (; waiting_after(dispatch), waiting_ >= scheduler_; ++dispatch) {
-      }
+      waiting_after(dispatch);
+      while (waiting_ >= scheduler_) waiting_after(++dispatch);
     }
     ++waiting_;
     return dispatch;
@@ -103,14 +104,9 @@ class IssueTable {
 
   // Does the same for a claim that `is_on_port`.
   [[gnu::always_inline]] Cycle book_port(Claim& claim, Cycle ready, Cycle dispatch) {
-    const Cycle word = ready & -kWordCycles;
-    if (word + (3 * kWordCycles) >= end_) [[unlikely]]
+    if (ready + kWordCycles >= end_) [[unlikely]]
       return search(claim, ready, dispatch);
-    const auto closed = claim.shared.slots == kQuickSlots ? &Busy::for_quick : &Busy::for_long;
-    // The two words are joined, since a branch on where the first ends would often be mispredicted.
-    const Cycle offset = ready - word;
-    uint64_t free = ~((busy_of(claim.shared.pool, word).*closed >> offset) |
-                      (busy_of(claim.shared.pool, word + kWordCycles).*closed << 1 << (kWordCycles - 1 - offset)));
+    uint64_t free = busy_.free_from(claim.shared.pool, ready, claim.shared.slots == kQuickSlots);
     if (claim.own.slots != 0) [[unlikely]] {
       while (free != 0 && row(ready + std::countr_zero(free))[claim.own.pool] + claim.own.slots > claim.own.capacity) {
         free &= free - 1;
@@ -120,7 +116,7 @@ class IssueTable {
     if (free == 0) [[unlikely]]
       return search(claim, ready, dispatch);
     const Cycle cycle = ready + std::countr_zero(free);
-    busy_of(claim.shared.pool, cycle).take(cycle);
+    busy_.close(claim.shared.pool, cycle, true);
     int* const used = row(cycle);
     ++used[0];
     used[claim.shared.pool] += claim.shared.slots;
@@ -149,7 +145,7 @@ class IssueTable {
       begin_ = cycle + 1;
       ++end_;
       if ((begin_ & (kWordCycles - 1)) == 0) [[unlikely]]
-        clear_word(cycle);
+        busy_.clear_word(cycle);
     } else if (cycle > begin_) {
       release_through(cycle);
     }
@@ -167,19 +163,7 @@ class IssueTable {
 
  private:
   static constexpr int kQuickTries = 8;
-  static constexpr Cycle kWordCycles = 64, kWordPorts = 32;
-
-  // A port's bits say in which of some cycles it has no room for a one-cycle operation, and for a longer one. They
-  // repeat what the rows say, so that the first cycle with room is found without a loop.
-  struct Busy {
-    uint64_t for_quick = 0, for_long = 0;
-
-    void take(Cycle cycle) {
-      const uint64_t bit = uint64_t{1} << (cycle & (kWordCycles - 1));
-      for_quick |= bit;
-      for_long |= bit;
-    }
-  };
+  static constexpr Cycle kWordCycles = BusyPorts::kWordCycles;
 
   using Four [[gnu::vector_size(4 * sizeof(int))]] = int;
   static Four read_four(const int* numbers) {
@@ -205,14 +189,9 @@ class IssueTable {
   }
 
   int* row(Cycle cycle) { return &rows_[(cycle & mask_) * stride_]; }
-  // The words span twice as many cycles as the rows, so the first and the last rows never share one.
-  Busy& busy_of(int port, Cycle cycle) {
-    return busy_[((static_cast<uint64_t>(cycle) / (kWordCycles / kWordPorts)) & word_mask_) + port];
-  }
-  void clear_word(Cycle cycle);
-  // These set the bits that one row's count for a port calls for, and those of all the rows.
-  void index_port(int port, Cycle cycle);
-  void index_ports();
+  // These bring `busy_` up to date with one row's count for a port, and with all the rows.
+  void mark_busy(int port, Cycle cycle);
+  void mark_all_busy();
   // Keeps one-cycle operations off the port while the results pass. An older one that is already booked there cannot
   // be moved any more, so the port's next one loses the cycle instead.
   void book_results(const Claim& port, Cycle issued, Cycle dispatch);
@@ -237,8 +216,7 @@ class IssueTable {
   Cycle end_ = mask_ + 1;
   Cycle booked_until_ = 0;  // The rows from this one on are empty.
   std::vector<int> rows_;   // A cycle's row has the micro-ops issued, and then the slots used in each pool.
-  uint64_t word_mask_ = 0;
-  std::vector<Busy> busy_;
+  BusyPorts busy_{ports_, mask_ + 1};
 };
 
 }  // namespace ciphersim::timing

@@ -204,10 +204,9 @@ Loaded LoadStoreUnit::load_near_store(const BoundOp& op, LoadPredictor& predicto
   const MemoryKeys& memory = machine_.memory;
   const StoreQueue::Overlap& overlap = nearby_.overlap;
   Stages at{.dispatched = feed.dispatched, .ready = feed.ready, .issued = issued};
-  bool misordered = false;
+  const bool collides = overlap.address_known > feed.operands_ready + 1;
+  const bool misordered = collides && !waits_for_addresses<kDetailed>(predictor);
   if constexpr (kDetailed) {
-    const bool collides = overlap.address_known > feed.operands_ready + 1;
-    misordered = collides && !waits_for_addresses<kDetailed>(predictor);
     const bool renamed =
         overlap.renamable && op.renames && predictor.expects_store(++renamable_loads_, memory.renamed_loads);
     predictor.learn(collides && !renamed, overlap.renamable, memory.store_wait_executions);

@@ -32,7 +32,10 @@ class Memo {
   template <bool kDetailed>
   [[gnu::always_inline]] bool times(const Visit& visit) {
     if (mode_ == Mode::replaying && replay<kDetailed>(visit)) return true;
-    if (mode_ == Mode::resting && (rest_ops_ -= std::ssize(visit.block->ops)) >= 0) return false;
+    if (mode_ == Mode::resting) {
+      rest_ops_ -= std::ssize(visit.block->ops);
+      if (rest_ops_ >= 0) return false;
+    }
     return times_anew(visit);
   }
 

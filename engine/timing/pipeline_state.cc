@@ -97,7 +97,7 @@ void Core::transfer(Snapshot& snapshot, Cycle dispatch) {
 
 void IssueTable::transfer(Snapshot& snapshot, Cycle dispatch) {
   auto& [issue_width, scheduler, ports, is_port, waiting, waiting_by_port, deferred_conflicts, closed_until, stride,
-         mask, begin, end, booked_until, rows, word_mask, busy] = *this;
+         mask, begin, end, booked_until, rows, busy] = *this;
   // A claim's range of full cycles only shortens searches, and stays true since bookings are never taken back.
   [[maybe_unused]] const auto& [shared, own, busy_cycles, free, full_from, full_until, choices, choice_ports,
                                 round_robin, alternates, uncounted, result_after, result_cycles, waits_for_results,
@@ -130,7 +130,7 @@ void IssueTable::transfer(Snapshot& snapshot, Cycle dispatch) {
   } else {
     snapshot.sparse(cells, [&](Cycle at) -> int& { return row(begin_ + (at / saved_stride))[at % saved_stride]; });
   }
-  if (snapshot.is_restoring()) index_ports();
+  if (snapshot.is_restoring()) mark_all_busy();
 }
 
 void PortBinder::transfer(Snapshot& snapshot, Cycle dispatch) {

@@ -73,15 +73,15 @@ class PortBinder {
     }
   }
 
-  // These give a place among the claim's choices. kCount is the number of choices,
-  // which lets the compiler unroll the loops, or 0 for any number.
+  // These give a place among the claim's choices. kCount is the number of choices, which lets the compiler unroll the
+  // loops, or 0 for any number.
   [[gnu::always_inline]] inline unsigned choose(const IssueTable::Claim& claim);
   template <unsigned kCount>
   [[gnu::always_inline]] inline unsigned choose_among(const IssueTable::Claim& claim);
   template <unsigned kCount>
   [[gnu::always_inline]] inline unsigned least_busy(const IssueTable::Claim& claim);
   template <unsigned kCount>
-  [[gnu::always_inline]] inline unsigned by_slot(const IssueTable::Claim& claim) const;
+  [[nodiscard, gnu::always_inline]] inline unsigned by_slot(const IssueTable::Claim& claim) const;
   template <unsigned kCount>
   [[gnu::always_inline]] inline unsigned least_assigned(const IssueTable::Claim& claim);
   unsigned choose_rarely(const IssueTable::Claim& claim);
