@@ -25,8 +25,10 @@ BOTH = ("builtin", "gem5")
 CAUSES: dict[str, tuple[Sequence[str], dict[str, Any]]] = {
     "gem5's loads pass stores whose addresses are unknown": (["builtin"], {"memory.disambiguation": "perfect"}),
     "gem5 has no TLB misses": (["builtin"], {"tlb.miss_latency": 0}),
-    "gem5 drops prefetches while misses are waiting": (BOTH, {"memory.prefetcher": "none"}),
-    "gem5 drops prefetches, and has no TLB misses": (BOTH, {"memory.prefetcher": "none", "tlb.miss_latency": 0}),
+    "gem5 drops prefetches, writes back what set-up stored, and has no TLB misses": (
+        BOTH,
+        {"memory.prefetcher": "none", "memory.bus_cycles": 0, "tlb.miss_latency": 0},
+    ),
     "gem5 fetches one cache line a cycle": (
         ["gem5"],
         {f"cache.{name}.line_bytes": 128 for name in ("l1i", "l1d", "l2")},
