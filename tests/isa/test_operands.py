@@ -201,9 +201,9 @@ def test_a_machine_without_the_registers_refuses(assembly, line, machine, featur
 
 @pytest.mark.parametrize("name", ["eight", "getline"])
 def test_examples_need_no_avx512_of_the_host(monkeypatch, name):
-    def emulated(kernel, cases):
+    def emulated(kernel, cases, **switches):
         ran.append(name)
-        return run_simulated(kernel, *script_for(kernel, cases, simulated=True), emulate=True).outputs
+        return run_simulated(kernel, *script_for(kernel, cases, simulated=True), emulate=True, **switches).outputs
 
     ran, instructions = [], load_instructions([PROPOSALS])
     monkeypatch.setattr(examples, "kernel_outputs", emulated)
