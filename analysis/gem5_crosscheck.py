@@ -47,16 +47,14 @@ def study(
     gem5: Path | None = None,
 ) -> None:
     options: dict[str, Any] = {"bytes": bytes, "seed": seed, "jobs": jobs, "gem5": gem5}
-    rows = ciphersim.run(CIPHERS, machine=machine, backend=["builtin", "gem5"], output=output / "runs", **options)
+    rows = ciphersim.run(CIPHERS, machine=machine, backend=BOTH, output=output / "runs", **options)
     variants = [f"{cipher}/{variant}" for cipher in CIPHERS for variant in ("stock", "ext")]
     switch = {"gem5.microcode": True}
     microcode = ciphersim.run(
         variants, machine=machine, backend="gem5", set=switch, output=output / "microcode", **options
     )
     rest = [name for name in shipped_folders() if name not in CIPHERS or EVERY_KERNEL_ON not in machine]
-    others = ciphersim.run(
-        rest, machine=EVERY_KERNEL_ON, backend=["builtin", "gem5"], output=output / "others", **options
-    )
+    others = ciphersim.run(rest, machine=EVERY_KERNEL_ON, backend=BOTH, output=output / "others", **options)
     both = pandas.concat([rows, others, microcode.assign(backend="gem5_microcode")])
     cycles = both.pivot(index=["kernel", "machine"], columns="backend", values="cycles")
     refused = cycles[cycles.gem5.isna()].index.get_level_values("kernel")
@@ -114,7 +112,7 @@ def _summary(tables: dict[str, pandas.DataFrame]) -> pandas.DataFrame:
 def _slopes(options: dict[str, Any]) -> pandas.DataFrame:
     slopes = {}
     for kernel, key in LATENCY_SWEEPS.items():
-        rows = ciphersim.sweep(kernel, backend=["builtin", "gem5"], vary={key: LATENCIES}, **options)
+        rows = ciphersim.sweep(kernel, backend=BOTH, vary={key: LATENCIES}, **options)
         slopes[kernel, key] = {
             name: part.cycles.cov(part[key]) / part[key].var() for name, part in rows.groupby("backend")
         }
